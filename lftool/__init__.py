@@ -1,0 +1,23 @@
+"""Super-resolve and denoise 4-D light fields."""
+
+from lftool.api import denoise, read, sr, write
+from lftool.errors import Cancelled, LFToolError, UsageError
+from lftool.hooks import hookimpl
+from lftool.lightfield import LightField
+from lftool.method import Method, Option, Setup, Tile
+
+__all__ = [
+    "Cancelled",
+    "LFToolError",
+    "LightField",
+    "Method",
+    "Option",
+    "Setup",
+    "Tile",
+    "UsageError",
+    "denoise",
+    "hookimpl",
+    "read",
+    "sr",
+    "write",
+]

@@ -1,0 +1,1 @@
+"""What is measured from the pixels: view order, lit views, disparity, noise."""

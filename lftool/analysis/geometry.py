@@ -1,0 +1,38 @@
+"""How a field's views relate to each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lftool.lightfield import LightField
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """All but `index` speak of the corrected grid, in which parallax runs one way along both axes."""
+
+    order: str
+    """How the field's grid differs from the corrected one, in the words of `--view-order`; "as-is" if it does not."""
+    index: np.ndarray
+    """(U, V, 2): for each place in the corrected grid, the row and column of that view in the field."""
+    lit: np.ndarray
+    """(U, V) bool: the views that show the scene, as opposed to darkness or garbage."""
+    gain: np.ndarray
+    """(U, V): each lit view's brightness above `floor`, relative to the brightest; exactly 1 where they agree."""
+    floor: float
+    """The level that vignetting leaves unchanged: black, or a camera's offset."""
+    disparities: np.ndarray
+    """(N,) samples over the textured parts of the scene, in pixels a view; none if nothing could be measured.
+
+    A point at (y, x) in view (u, v) lies at (y + d, x) in view (u + 1, v) and at (y, x + d) in view (u, v + 1).
+    """
+
+    @classmethod
+    def plain(cls, field: LightField) -> "Geometry":
+        """The field taken as it is, with nothing measured."""
+        index = np.stack(np.indices(field.grid), -1)
+        return cls("as-is", index, np.ones(field.grid, bool), np.ones(field.grid, np.float32), 0.0, np.zeros(0))
+
+
+def measure_geometry(field: LightField) -> Geometry:
+    return Geometry.plain(field)

@@ -1,0 +1,61 @@
+"""The `lftool` command: its subcommands, and how errors become an exit status."""
+
+import functools
+import logging
+from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import typer
+
+from lftool.cli.console import Messages, say
+from lftool.cli.groups import with_groups
+from lftool.errors import LFToolError, UsageError
+
+COMMANDS = ("sr", "denoise", "info", "convert", "degrade", "eval", "bench", "methods", "view", "demo")
+"""Each is a module of this package with a function `command`."""
+
+app = typer.Typer(
+    help="Super-resolve and denoise 4-D light fields. To see it at work, run: lftool demo",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="rich",
+)
+
+
+def with_status(command: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        log, messages = logging.getLogger("lftool"), Messages()
+        log.setLevel(logging.INFO)
+        log.addHandler(messages)
+        try:
+            command(**given)
+        except (LFToolError, OSError) as error:
+            say(f"error: {error}", "red")
+            raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
+        except MemoryError:
+            say("error: out of memory; close other programs, or take a part with --views or --crop", "red")
+            raise typer.Exit(1) from None
+        except KeyboardInterrupt:
+            say("stopped")
+            raise typer.Exit(130) from None
+        finally:
+            log.removeHandler(messages)
+
+    return run
+
+
+for name in COMMANDS:
+    if find_spec(f"lftool.cli.{name}"):
+        app.command(name)(with_status(with_groups(import_module(f"lftool.cli.{name}").command)))
+
+
+@app.callback()
+def root() -> None:
+    pass
+
+
+def main() -> None:
+    app()

@@ -1,0 +1,1 @@
+"""The one runner of methods: device, precision, tiles, memory, progress, cancelling."""

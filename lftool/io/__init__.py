@@ -1,0 +1,1 @@
+"""Reading and writing light fields: one module a format."""

@@ -1,0 +1,1 @@
+"""The napari plugin: it translates between layers and the lftool API."""
