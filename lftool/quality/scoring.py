@@ -1,0 +1,143 @@
+"""What is compared when two fields are scored: which views, pixels and channels, and in what units."""
+
+import logging
+from dataclasses import dataclass
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from lftool.colour import LUMA, STUDIO_BLACK, STUDIO_SPAN
+from lftool.errors import LFToolError, UsageError
+from lftool.lightfield import LightField
+from lftool.options import option
+
+log = logging.getLogger(__name__)
+
+GREY = np.array([0.2989, 0.5870, 0.1140], np.float32)
+"""MATLAB's rgb2gray, as the APA paper uses it."""
+CHANNELS = ("auto", "all", "luma")
+PROTOCOLS = ("standard", "basiclfsr")
+
+
+@dataclass(frozen=True)
+class Scoring:
+    channel: str = option(
+        "What to score of RGB: all, or luma (BT.601, studio range). Default: luma for bench --scale and for "
+        "--protocol basiclfsr, otherwise all.",
+        "NAME",
+        default="auto",
+    )
+    border: int = option("Leave this many pixels at each edge out of the scores.", "N", int, 0)
+    protocol: str = option(
+        "standard, or basiclfsr: central 5x5 views, sizes cut to a multiple of 4, luma, SSIM with a data range of 2.",
+        "NAME",
+        default="standard",
+    )
+
+    def __post_init__(self) -> None:
+        if self.channel not in CHANNELS:
+            raise UsageError(f"--channel is one of {', '.join(CHANNELS)}, not {self.channel!r}")
+        if self.protocol not in PROTOCOLS:
+            raise UsageError(f"--protocol is one of {', '.join(PROTOCOLS)}, not {self.protocol!r}")
+        if self.border < 0:
+            raise UsageError(f"--border cannot be negative, as {self.border} is")
+
+    @property
+    def basiclfsr(self) -> bool:
+        return self.protocol == "basiclfsr"
+
+    def part(self, field: LightField, multiple: int = 4) -> LightField:
+        """The part of `field` that the protocol keeps."""
+        if not self.basiclfsr:
+            return field
+        if min(field.size) < multiple:
+            raise LFToolError(f"views of {by(field.size)} pixels are too small for --protocol basiclfsr")
+        views = [slice(max(n - 5, 0) // 2, max(n - 5, 0) // 2 + 5) for n in field.grid]
+        return field.replace(pixels=field.pixels[(*views, *(slice(n - n % multiple) for n in field.size))])
+
+
+class Pair:
+    """A result and its reference, lined up pixel for pixel, with white at one."""
+
+    def __init__(self, result: LightField, reference: LightField, scoring: Scoring) -> None:
+        self.fields = result, reference = scoring.part(result), scoring.part(reference)
+        if result.grid != reference.grid:
+            smaller = by(np.minimum(result.grid, reference.grid))
+            raise LFToolError(
+                f"the result has {by(result.grid)} views and the reference {by(reference.grid)}; "
+                f"--views {smaller} scores the central ones"
+            )
+        if result.signal_channels != reference.signal_channels:
+            raise LFToolError(
+                f"the result has {result.signal_channels} channels and the reference {reference.signal_channels}"
+            )
+        whole = common_size(result.size, reference.size)
+        if 2 * scoring.border >= min(whole):
+            raise LFToolError(f"--border {scoring.border} leaves nothing of views of {by(whole)} pixels")
+        self.scoring, self.grid = scoring, reference.grid
+        self.size = whole[0] - 2 * scoring.border, whole[1] - 2 * scoring.border
+        self.cut = reference.size[0] - whole[0], reference.size[1] - whole[1]
+        self.centre = (self.grid[0] - 1) // 2, (self.grid[1] - 1) // 2
+        self.rgb = reference.colour == "rgb"
+        self.luma = self.rgb and (scoring.channel == "luma" or (scoring.channel == "auto" and scoring.basiclfsr))
+        self.reading = Lock()
+        self.whites = common_units(self)
+
+    @property
+    def channel(self) -> str:
+        count = self.fields[1].signal_channels
+        return "luma" if self.luma else "rgb" if self.rgb else "grey" if count == 1 else f"{count} channels"
+
+    def read(self, u: int | slice, v: int | slice) -> list[np.ndarray]:
+        """The scored pixels (..., H, W, C) of these views of both fields, as they are stored."""
+        window = [slice(self.scoring.border, self.scoring.border + n) for n in self.size]
+        with self.reading:
+            return [np.asarray(f.pixels[(u, v, *window)])[..., : f.signal_channels] for f in self.fields]
+
+    def planes(self, parts: list[np.ndarray]) -> list[np.ndarray]:
+        """What `read` gave, or a piece of it, as float32 (C, ..., H, W) in the scored channels."""
+        if self.luma:
+            weights = [LUMA * np.float32(STUDIO_SPAN / white) for white in self.whites]
+            return [(p.astype(np.float32) @ w + STUDIO_BLACK)[None] for p, w in zip(parts, weights, strict=True)]
+        planes = [np.moveaxis(part, -1, 0).astype(np.float32, order="C") for part in parts]
+        return [np.divide(p, np.float32(white), out=p) for p, white in zip(planes, self.whites, strict=True)]
+
+
+def common_size(result: tuple[int, int], reference: tuple[int, int]) -> tuple[int, int]:
+    """The result's size, if it is the reference's less what a reduction had to cut from the bottom and right."""
+    if any(result == (reference[0] // scale * scale, reference[1] // scale * scale) for scale in range(1, 9)):
+        return result
+    scale = round(reference[0] / result[0])
+    advice = f"; enlarge it first with lftool sr --scale {scale}" if scale > 1 else ""
+    raise LFToolError(f"the result's views have {by(result)} pixels and the reference's {by(reference)}{advice}")
+
+
+def common_units(pair: Pair) -> tuple[float, float]:
+    """The white level of each field. Floats from a file that states none may be in the other field's units."""
+    result, reference = pair.fields
+    own = result.white, reference.white
+    if own[0] == own[1] or not any(field.white == 1 for field in pair.fields):
+        return own
+    sums = [float(np.abs(part, dtype=np.float64).sum()) for part in pair.read(*pair.centre)]
+    if not all(0 < total < np.inf for total in sums):
+        return own
+    apart = np.log(sums[0] / sums[1])
+    if abs(apart - np.log(own[0] / own[1])) <= abs(apart):
+        return own
+    white = own[0] * own[1]
+    log.info("the %s is in the other field's units, with white at %g", "result" if own[0] == 1 else "reference", white)
+    return white, white
+
+
+def as_grey(field: LightField) -> LightField:
+    if field.colour != "rgb":
+        return field
+    pixels = np.empty((*field.shape[:4], 1), np.float32)
+    for view in np.ndindex(field.grid):
+        pixels[view][..., 0] = field.pixels[view][..., :3].astype(np.float32) @ GREY
+    return field.replace(pixels=pixels, dtype=pixels.dtype, colour="separate", extra=None)
+
+
+def by(sides: Any) -> str:
+    return "x".join(map(str, sides))
