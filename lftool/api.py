@@ -1,13 +1,74 @@
 """The way in for scripts, the command line and napari."""
 
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from lftool.engine.job import Job, Sigma, View
+from lftool.engine.options import RunOptions
 from lftool.io.files import read, write
+from lftool.lightfield import LightField, to_dtype
 
 __all__ = ["denoise", "read", "sr", "write"]
 
+Field = TypeVar("Field", LightField, np.ndarray)
+Progress = Callable[[float], None]
 
-def sr() -> None:
-    raise NotImplementedError
+
+def sr(
+    field: Field,
+    scale: int,
+    *,
+    sigma: Sigma = "auto",
+    method: str | None = None,
+    only_view: View | None = None,
+    options: Mapping[str, Any] | None = None,
+    progress: Progress | None = None,
+    **running: Any,
+) -> Field:
+    """Enlarge every view `scale` times (2, 3, 4 or 8), removing noise on the way if the method can.
+
+    The other arguments and the result are those of `denoise`. A `sigma` of 0 says that the field is clean.
+    """
+    return apply(Job("sr", scale, sigma, method, only_view, options, RunOptions(**running)), field, progress)
 
 
-def denoise() -> None:
-    raise NotImplementedError
+def denoise(
+    field: Field,
+    sigma: Sigma = "auto",
+    *,
+    method: str | None = None,
+    only_view: View | None = None,
+    options: Mapping[str, Any] | None = None,
+    progress: Progress | None = None,
+    **running: Any,
+) -> Field:
+    """Remove the noise from every view.
+
+    Args:
+        field: A `LightField`, or an array (U, V, H, W) or (U, V, H, W, C).
+        sigma: "auto" to measure the noise, its level in 255ths of white, text such as "12counts", or a `NoiseModel`.
+        method: A name that `lftool methods` lists.
+        only_view: "centre" or (u, v), to get just that view as a 1x1 grid.
+        options: The method's own options.
+        progress: Called often with the share of the work that is done. It may raise `Cancelled` to stop the work.
+        running: `device`, `precision`, `weights`, `memory` and `ensemble`, as on the command line.
+
+    Returns:
+        For a `LightField` another, in the same units and as unrounded float32. For an array another, with the same
+        axes and dtype.
+    """
+    return apply(Job("denoise", 1, sigma, method, only_view, options, RunOptions(**running)), field, progress)
+
+
+def apply(job: Job, field: Field, progress: Progress | None) -> Field:
+    if isinstance(field, LightField):
+        return job(field, progress)
+    result = job(LightField.of(field), progress)
+    pixels = np.asarray(result)
+    if pixels.dtype != result.dtype:
+        pixels, floats = np.empty(result.shape, result.dtype), pixels
+        for view in np.ndindex(result.grid):
+            pixels[view] = to_dtype(floats[view], result.dtype)
+    return pixels if np.ndim(field) == 5 else pixels[..., 0]

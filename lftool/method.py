@@ -67,12 +67,16 @@ class Tile:
     pulse: Callable[[float], None] = lambda share: None
     """A slow network calls this with the share of its work that is done, to show progress and allow cancelling."""
 
+    def part(self, start: float, stop: float) -> Callable[[float], None]:
+        """The pulse for a step that takes the work from the share `start` to `stop`."""
+        return lambda share: self.pulse(start + share * (stop - start))
+
 
 Network = Callable[[Tile], "torch.Tensor"]
 """Returns float32 (U, V, H * scale, W * scale, C)."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Method:
     """One way of doing one task. Files, colour, devices, tiles and progress are the engine's work."""
 

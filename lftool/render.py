@@ -42,7 +42,9 @@ def texture(canvas: tuple[int, int], random: np.random.Generator) -> np.ndarray:
     count = max(12, canvas[0] * canvas[1] // (70 * FINE**2))
     radii = np.sort(2 * FINE * random.uniform(0.004, 1, count) ** -0.55)[::-1]
     centres = random.uniform(0, 1, (count, 2)) * canvas[::-1]
-    colours = 255 * (random.uniform(0.12, 0.95, (count, 1)) * tint + random.normal(0, 0.05, (count, 3))).clip(0.03, 0.97)
+    colours = 255 * (random.uniform(0.12, 0.95, (count, 1)) * tint + random.normal(0, 0.05, (count, 3))).clip(
+        0.03, 0.97
+    )
     for radius, (x, y), colour, (kind, turn) in zip(radii, centres, colours, random.random((count, 2)), strict=True):
         fill = tuple(int(c) for c in colour)
         if kind < 0.5:

@@ -1,0 +1,57 @@
+"""Operations on each view of a (U, V, H, W, C) tensor by itself."""
+
+from collections.abc import Callable
+from math import ceil
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def per_view(views: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor:
+    """Apply a function of (N, 1, H, W) images to every channel of every view."""
+    u, v, h, w, c = views.shape
+    images = function(views.movedim(-1, 2).reshape(-1, 1, h, w))
+    return images.reshape(u, v, c, *images.shape[2:]).movedim(2, -1)
+
+
+def enlarge(views: Tensor, scale: int) -> Tensor:
+    """torch's bicubic (a = -0.75, pixel centres aligned, edges repeated), which the networks were trained to add to."""
+    return per_view(views, lambda x: F.interpolate(x, scale_factor=scale, mode="bicubic", align_corners=False))
+
+
+def reduce_to(views: Tensor, size: tuple[int, int]) -> Tensor:
+    return per_view(views, lambda x: F.interpolate(x, size, mode="bicubic", align_corners=False, antialias=True))
+
+
+def box_mean(images: Tensor, radius: int) -> Tensor:
+    """The mean of (..., H, W) over a square window that is cut at the border."""
+    for axis in (-1, -2):
+        n = images.shape[axis]
+        total = images.clone()
+        for step in range(1, min(radius, n - 1) + 1):
+            total.narrow(axis, step, n - step).add_(images.narrow(axis, 0, n - step))
+            total.narrow(axis, 0, n - step).add_(images.narrow(axis, step, n - step))
+        place = torch.arange(n, device=images.device)
+        count = 1 + place.clamp(max=radius) + (n - 1 - place).clamp(max=radius)
+        images = total.div_(count if axis == -1 else count[:, None])
+    return images
+
+
+def gaussian_radius(std: float) -> int:
+    return ceil(2 * std - 1e-4)
+
+
+def gaussian_blur(images: Tensor, std: float) -> Tensor:
+    """(N, C, H, W) under a Gaussian that is cut at two standard deviations, with edges repeated."""
+    radius = gaussian_radius(std)
+    if radius == 0:
+        return images
+    taps = torch.arange(-radius, radius + 1).div(std).square().mul(-0.5).softmax(0).tolist()
+    size, images = images.shape, F.pad(images, (radius,) * 4, mode="replicate")
+    for axis in (-1, -2):
+        total = images.narrow(axis, 0, size[axis]) * taps[0]
+        for start, tap in enumerate(taps[1:], 1):
+            total.add_(images.narrow(axis, start, size[axis]), alpha=tap)
+        images = total
+    return images

@@ -1,0 +1,47 @@
+"""The tuned convolution that the built-in networks are made of."""
+
+import platform
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
+
+
+def conv(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    *,
+    padding: tuple[int, ...],
+    relu: bool = False,
+    onto: Tensor | None = None,
+) -> Tensor:
+    """`onto` plus the 2-D or 3-D convolution of `x`, then ReLU if asked. Keep `x` and `onto` channels-last.
+
+    Use the value returned: `onto` may be overwritten to make it. Where oneDNN is at hand all of this is one pass with
+    no allocation, which avoids the page faults of a large new tensor and torch's slow path for a batch of one.
+    """
+    if not is_fused(x):
+        y = (F.conv2d if x.ndim == 4 else F.conv3d)(x, weight, bias, padding=padding)
+        y = y if onto is None else y.add_(onto)
+        return y.relu_() if relu else y
+    ones = [1] * len(padding)
+    convolution = x, weight, bias, list(padding), ones, ones, 1
+    if onto is None:
+        return torch.ops.mkldnn._convolution_pointwise(*convolution, "relu" if relu else "none", [], "")
+    return torch.ops.mkldnn._convolution_pointwise_.binary(
+        onto, *convolution, "add", None, "relu" if relu else None, [], None
+    )
+
+
+def blank(used: Tensor | None) -> Tensor | None:
+    """A tensor that is no longer needed, made ready to take a convolution's result as `onto`, where that is faster."""
+    return used.zero_() if used is not None and is_fused(used) else None
+
+
+def is_fused(x: Tensor) -> bool:
+    if not ONEDNN or x.device.type != "cpu" or torch.is_grad_enabled():
+        return False
+    return x.dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported()

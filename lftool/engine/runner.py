@@ -1,0 +1,112 @@
+"""Working through a field tile by tile, within the memory that there is."""
+
+import logging
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lftool.engine.device import free_memory, is_out_of_memory, release_memory
+from lftool.engine.tiles import Box, pixels_in
+from lftool.engine.window import Canvas
+from lftool.errors import LFToolError
+from lftool.lightfield import Pixels
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some channels of some views, and what to do with each tile of them."""
+
+    canvas: Canvas
+    function: Callable[[Tensor, Callable[[float], None]], Tensor]
+    bytes_per_pixel: float
+    """On the device, for each pixel of each view."""
+    effort: float = 1.0
+    """The time that such a pixel takes, relative to other parts."""
+
+    @property
+    def views(self) -> int:
+        return self.canvas.window.wanted.size
+
+    def least_memory(self) -> float:
+        return self.canvas.tiling.smallest() * self.views * self.bytes_per_pixel
+
+    def work(self, box: Box) -> float:
+        return pixels_in(box) * self.views * self.effort
+
+
+@dataclass
+class Runner:
+    """One pass from `source` to `result`."""
+
+    source: Pixels
+    result: Any
+    scale: int
+    low: float
+    span: float
+    device: torch.device
+    host_bytes: float
+    """What the tiles may take of the host's memory."""
+    progress: Callable[[float], None]
+
+    def run(self, parts: Sequence[Part]) -> None:
+        total, done = sum(part.work(part.canvas.area) for part in parts), 0.0
+        for part in parts:
+            most_pixels = self.most_pixels(part)
+            cores = deque(self.split(part, [part.canvas.area], most_pixels))
+            while cores:
+                work = part.work(cores[0])
+                try:
+                    self.run_tile(part, cores[0], done / total, work / total)
+                except (MemoryError, RuntimeError) as error:
+                    if not is_out_of_memory(error):
+                        raise
+                else:
+                    cores.popleft()
+                    done += work
+                    continue
+                # Out here the exception is gone, and with it the tensors that its traceback held.
+                release_memory(self.device)
+                most_pixels = pixels_in(part.canvas.tiling.padded(cores[0])) / 2
+                cores = deque(self.split(part, list(cores), most_pixels))
+                log.info("out of memory on %s: going on with smaller tiles", self.device)
+        self.progress(1.0)
+
+    def most_pixels(self, part: Part) -> float:
+        channels = part.canvas.channels.stop - part.canvas.channels.start
+        on_host = part.bytes_per_pixel if self.device.type != "cuda" else 8 * channels * (1 + self.scale**2)
+        fitting = min(self.host_bytes / on_host, 0.5 * free_memory(self.device) / part.bytes_per_pixel)
+        # Convolution libraries index with 32 bits.
+        return max(min(fitting, 2**23) / part.views, part.canvas.tiling.smallest())
+
+    def split(self, part: Part, areas: list[Box], most_pixels: float) -> list[Box]:
+        pieces = [part.canvas.tiling.split(area, most_pixels) for area in areas]
+        if not all(pieces):
+            raise LFToolError(
+                f"out of memory on {self.device} even with the smallest tiles; close other programs, "
+                "or take fewer views with --views"
+            )
+        return [core for cores in pieces for core in cores]
+
+    def run_tile(self, part: Part, core: Box, start: float, share: float) -> None:
+        self.progress(start)
+        canvas = part.canvas
+        tile = torch.from_numpy(canvas.gather(self.source, canvas.tiling.padded(core), self.low, self.span))
+        with torch.inference_mode():
+            restored = part.function(tile.to(self.device), lambda done: self.progress(start + share * done))
+            if not restored.sum().isfinite():
+                raise LFToolError("the method gave NaN or infinite pixels; check --weights, or try --precision float32")
+            values = restored.cpu().numpy()
+        for here, there in canvas.pieces(core, self.scale):
+            # A 1x1 grid on either side stands for the only view that is wanted.
+            piece = values[here if values.shape[:2] != (1, 1) else (0, 0, *here[2:])]
+            if (self.low, self.span) != (0, 1):
+                piece = piece * np.float32(self.span)
+                piece += np.float32(self.low)
+            self.result[there if self.result.shape[:2] != (1, 1) else (0, 0, *there[2:])] = piece

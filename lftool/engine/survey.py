@@ -1,0 +1,97 @@
+"""All that is measured of a field before a method runs on it."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from lftool.analysis.geometry import Geometry, measure_geometry
+from lftool.analysis.noise import clip_limits, estimate_noise
+from lftool.analysis.noise_model import NoiseModel
+from lftool.errors import LFToolError, UsageError
+from lftool.lightfield import LightField, default_white
+from lftool.method import Method
+from lftool.sigma import parse_sigma
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Survey:
+    low: float
+    span: float
+    """The one intensity scale of all views and tiles: networks see `low` as 0 and `low + span` as 1."""
+    geometry: Geometry
+    noise: NoiseModel
+    limits: tuple[float, float] | None
+    """The levels at which the noise was clipped."""
+
+
+def survey(field: LightField, method: Method, sigma: float | str | NoiseModel) -> Survey:
+    low, span = intensity_scale(field)
+    given = sigma if isinstance(sigma, NoiseModel) else parse_sigma(sigma, field.white)
+    noiseless = method.noise == "none" or given == 0
+    geometry = measure_geometry(field) if method.uses_views or not noiseless else Geometry.plain(field)
+    if method.uses_views:
+        report_geometry(geometry)
+    if noiseless:
+        return Survey(low, span, geometry, NoiseModel.uniform(field, 0), None)
+    return Survey(low, span, geometry, find_noise(field, geometry, given), clip_limits(field))
+
+
+def intensity_scale(field: LightField) -> tuple[float, float]:
+    """The range of the dtype if the pixels use a fair part of it, or else the range of the pixels."""
+    if field.pixels.dtype == np.uint8:
+        return 0.0, 255.0
+    least, most = value_range(field)
+    nominal = default_white(field.dtype)
+    # Unclipped noise reaches well past black and white.
+    if field.dtype == np.uint8 or (-1.5 * nominal < least and most < 2.5 * nominal and most - least > nominal / 4):
+        return 0.0, nominal
+    return least, most - least or 1.0
+
+
+def value_range(field: LightField) -> tuple[float, float]:
+    least, most = np.inf, -np.inf
+    for u, v in np.ndindex(field.grid):
+        view = field.pixels[u, v]
+        ends = float(view.min()), float(view.max())
+        if not all(abs(end) < 1e37 for end in ends):
+            y, x, _ = np.argwhere(~(abs(view.astype(np.float64)) < 1e37))[0]
+            raise LFToolError(
+                f"view ({u}, {v}) has NaN or infinite pixels, the first at row {y}, column {x}; "
+                "replace them, for example with numpy.nan_to_num"
+            )
+        if field.extra:
+            ends = float(view[..., :-1].min()), float(view[..., :-1].max())
+        least, most = min(least, ends[0]), max(most, ends[1])
+    return least, most
+
+
+def report_geometry(geometry: Geometry) -> None:
+    if geometry.order != "as-is":
+        log.info("view order: %s; restoring in the corrected order and keeping yours in the result", geometry.order)
+    if dark := np.count_nonzero(~geometry.lit):
+        log.info("%d of %d views do not show the scene and are kept apart from the others", dark, geometry.lit.size)
+
+
+def find_noise(field: LightField, geometry: Geometry, given: float | NoiseModel | None) -> NoiseModel:
+    if isinstance(given, NoiseModel):
+        if given.sigma.shape[:2] != field.grid or given.sigma.shape[3] != field.signal_channels:
+            raise UsageError("the noise model was made for another grid or other channels than this field has")
+        return given
+    measured = estimate_noise(field, geometry)
+    unit = field.white / 255
+    if given is None:
+        parts = "opponent colours" if field.colour == "rgb" else "channels"
+        each = f"; by {parts}: " + ", ".join(f"{s / unit:.3g}" for s in measured.typical)
+        each = each if field.signal_channels > 1 else ""
+        log.info("noise: sigma %.3g (%.3g counts)%s", measured.level / unit, measured.level, each)
+        return measured
+    if not measured.level / 3 <= given <= measured.level * 3:
+        log.warning(
+            "--sigma is %.3g but the noise measures %.3g; leave --sigma out to use what is measured",
+            given / unit,
+            measured.level / unit,
+        )
+    return NoiseModel.uniform(field, given)

@@ -1,0 +1,54 @@
+"""APA's two networks, for one square grid and one noise level."""
+
+import torch
+from torch import Tensor, nn
+
+from lftool.engine.images import box_mean, gaussian_blur
+from lftool.engine.layers import conv
+
+GUIDE_RADIUS, GUIDE_EPSILON = 9, 1e-6
+
+
+class FourLayers(nn.ModuleDict):
+    """Zero-padded once, by the 8 pixels that the four convolutions take off."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        shapes = ((inputs, 100, 11), (100, 100, 5), (100, 50, 3), (50, outputs, 1))
+        super().__init__({str(2 * i): nn.Conv2d(*shape) for i, shape in enumerate(shapes)})
+
+    def forward(self, x: Tensor) -> Tensor:
+        for i, layer in enumerate(self.values()):
+            weight, bias = layer.get_parameter("weight"), layer.get_parameter("bias")
+            x = x.to(weight.dtype).contiguous(memory_format=torch.channels_last)
+            x = conv(x, weight, bias, padding=(0, 0) if i else (8, 8), relu=i < 3)
+        return x.float()
+
+
+def guided_filter(guide: Tensor, image: Tensor) -> Tensor:
+    def mean(x: Tensor) -> Tensor:
+        return box_mean(x, GUIDE_RADIUS)
+
+    mean_guide, mean_image = mean(guide), mean(image)
+    variance = (mean(guide * guide) - mean_guide**2).clamp(min=0)
+    slope = (mean(guide * image) - mean_guide * mean_image) / (variance + GUIDE_EPSILON)
+    return mean(slope) * guide + mean(mean_image - slope * mean_guide)
+
+
+class APA(nn.Module):
+    def __init__(self, side: int, level: int) -> None:
+        """For `side` x `side` views with a σ of `level`/255."""
+        super().__init__()
+        self.side, self.level = side, level
+        self.syn = FourLayers(2 * side, side**2)
+        self.view = FourLayers(2, 1)
+
+    def synthesise(self, noisy: Tensor) -> tuple[Tensor, Tensor]:
+        """From (U, V, H, W): the mean view (H, W), and how each view differs from it (U, V, H, W)."""
+        mean = noisy.mean((0, 1))
+        features = guided_filter(torch.cat([noisy.mean(1), noisy.mean(0)]), mean) - mean
+        return mean, self.syn(features[None])[0].unflatten(0, noisy.shape[:2])
+
+    def compensate(self, mean: Tensor, parallax: Tensor, noisy: Tensor) -> Tensor:
+        """One denoised view (H, W), from its synthesised parallax and its own noisy pixels."""
+        blurred = gaussian_blur(noisy[None, None], self.level / 10)[0, 0]
+        return mean + self.view(torch.stack([parallax, blurred - mean])[None])[0, 0]
