@@ -1,0 +1,44 @@
+"""The JSON record by which our own files describe themselves, whatever their format."""
+
+import json
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+from lftool.errors import LFToolError
+from lftool.lightfield import LightField
+
+NAME = "lftool"
+"""The attribute, variable or tag that holds the record."""
+VERSION = 1
+ATTRIBUTES = ("white", "black", "colour", "extra", "pixel_size", "pixel_unit", "view_order", "history")
+
+
+def record_of(field: LightField, **storage: Any) -> str:
+    """One line of ASCII. `storage` says how the pixels lie in the file."""
+    about = {"format_version": VERSION, "software": f"lftool {version('lftool')}", "grid": field.grid, **storage}
+    return json.dumps(about | {name: getattr(field, name) for name in ATTRIBUTES}, default=plain)
+
+
+def plain(value: Any) -> Any:
+    return dict(value) if isinstance(value, Mapping) else value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def parse_record(text: str | bytes | None) -> dict[str, Any]:
+    """The record in `text`; empty if there is none."""
+    if not text:
+        return {}
+    try:
+        record = json.loads(text)
+        newer = record["format_version"] > VERSION
+        record |= {name: tuple(record[name]) for name in ("grid", "pixel_size", "history") if record.get(name)}
+    except (ValueError, KeyError, TypeError) as error:
+        raise LFToolError(f"its {NAME} record is damaged ({error})") from error
+    if newer:
+        raise LFToolError(f"it is in version {record['format_version']} of lftool's format; upgrade lftool to read it")
+    return record
+
+
+def attributes(stated: Mapping[str, Any]) -> dict[str, Any]:
+    """Those entries that are attributes of a `LightField`."""
+    return {name: stated[name] for name in ATTRIBUTES if stated.get(name) not in (None, [])}

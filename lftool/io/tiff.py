@@ -1,0 +1,196 @@
+"""TIFF: ImageJ and OME hyperstacks, stacks of views, and lenslet or mosaic images.
+
+Neither ImageJ nor OME knows of angular axes, so we store U as T and V as Z, and say so in our record.
+"""
+
+import logging
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from math import prod
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import tifffile
+
+from lftool.errors import LFToolError
+from lftool.io import limits
+from lftool.io.arrays import frames_of
+from lftool.io.format import Writer
+from lftool.io.lazy import LazyArray, raw_array, slices
+from lftool.io.options import Request
+from lftool.io.output import Output
+from lftool.io.packed import AXES, Packed
+from lftool.io.record import NAME, parse_record
+from lftool.lightfield import LightField, Pixels, Source
+
+RECORD = re.compile(rf"^{NAME} = (\{{.*\}})$", re.MULTILINE)
+OME_DTYPES = ("uint8", "uint16", "uint32", "int8", "int16", "int32", "float32", "float64")
+KEPT = {"imagej": ("finterval", "tunit", "fps", "Info"), "ome": ("TimeIncrement", "TimeIncrementUnit")}
+LOADED_BYTES = 64 << 20
+"""A compressed file up to this size is decoded once rather than on each access."""
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[tifffile.TiffFile]:
+    """tifffile only logs that a file is broken, and goes on with the pages it has. That must be an error."""
+    faults = []
+
+    def note(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.ERROR and "Tag" not in record.getMessage():
+            faults.append(record.getMessage())
+        return False
+
+    tifffile.logger().addFilter(note)
+    try:
+        with tifffile.TiffFile(path) as file:
+            limits.check_count(prod(file.pages.first.shape), limits.MAX_SAMPLES, "samples")
+            yield file
+    finally:
+        tifffile.logger().removeFilter(note)
+    if faults:
+        raise ValueError(re.sub(r"<.*?> ", "", faults[0]))
+
+
+def read(path: Path, request: Request) -> Sequence[LightField]:
+    with opened(path) as file:
+        series = choose_series(file, request.key)
+        stated, details = describe(file, series, request)
+        array = pixels_of(path, series)
+    return frames_of(array, Source(path, "tiff", "", details), request, stated)
+
+
+def choose_series(file: tifffile.TiffFile, key: str | None) -> Any:
+    every = file.series
+    if key is not None:
+        if not key.isdecimal() or int(key) >= len(every):
+            raise LFToolError(f"--key is the number of an image in the file, from 0 to {len(every) - 1}")
+        return every[int(key)]
+    alike = [series for series in every if (series.shape, series.dtype) == (every[0].shape, every[0].dtype)]
+    if len(alike) == 1:
+        return every[0]
+    if file.is_ome or len(every[0]) > 1:
+        raise LFToolError(f"it holds {len(every)} images; choose one with --key 0 to --key {len(every) - 1}")
+    # Pages that were appended one at a time.
+    shape, axes = (len(alike), *every[0].shape), "I" + every[0].axes
+    return tifffile.TiffPageSeries([series[0] for series in alike], shape, every[0].dtype, axes, kind="generic")
+
+
+def pixels_of(path: Path, series: Any) -> Pixels:
+    shape, page = tuple(series.shape), series.keyframe
+    if series.dataoffset is not None and not series.is_multifile:
+        return raw_array(path, series.dataoffset, shape, series.dtype.newbyteorder(series.parent.byteorder))
+    if None in series.pages:
+        raise LFToolError("some of its pages are missing; copy or download all of it again")
+    last = series.pages[-1]
+    if last.dataoffsets[-1] + last.databytecounts[-1] > last.parent.filehandle.size:
+        raise LFToolError("the file is truncated; copy or download it again")
+    if series.nbytes <= LOADED_BYTES or (len(series) == 1 and not page.is_tiled):
+        limits.check_memory(shape, series.dtype)
+        return series.asarray()
+    import zarr
+
+    array = zarr.open_array(series.aszarr(level=0), mode="r")
+    return LazyArray(shape, series.dtype, lambda *spans: array[slices(*spans)])  # type: ignore[arg-type, return-value]
+
+
+def describe(file: tifffile.TiffFile, series: Any, request: Request) -> tuple[dict[str, Any], dict[str, Any]]:
+    """What the file states of the field, and what a result should keep of its metadata."""
+    page, stated = series.keyframe, dict[str, Any]()
+    if page.photometric == tifffile.PHOTOMETRIC.PALETTE and not file.is_imagej:
+        raise LFToolError("its pixels are indices into a palette; save it as RGB or grey")
+    flavour, about = "imagej", file.imagej_metadata or {}
+    text = str(about.get("Info", "")) or str((file.shaped_metadata or [{}])[0].get("Info", ""))
+    if file.is_ome:
+        root = ElementTree.fromstring(file.ome_metadata or "")
+        flavour, about = "ome", next(root.iterfind(".//{*}Pixels")).attrib
+        text = root.findtext(".//{*}Image/{*}Description") or ""
+        if "PhysicalSizeX" in about and "PhysicalSizeY" in about:
+            stated["file_pixel_size"] = float(about["PhysicalSizeY"]), float(about["PhysicalSizeX"])
+            stated["pixel_unit"] = about.get("PhysicalSizeXUnit", "µm")
+    elif ("unit" in about or page.resolutionunit == tifffile.RESUNIT.CENTIMETER) and all(page.resolution):
+        stated["file_pixel_size"] = 1 / page.resolution[1], 1 / page.resolution[0]
+        stated["pixel_unit"] = str(about.get("unit", "cm")).replace("\\u00B5", "µ")
+    kept = {name: about[name] for name in KEPT[flavour] if name in about}
+    match = RECORD.search(text)
+    record = parse_record(match and match[1])
+    if record.get("tiff_axes") == series.axes:
+        return record, {flavour: kept}
+    if "S" in series.axes and page.photometric != tifffile.PHOTOMETRIC.MINISBLACK and series.axes[-1] == "S":
+        stated["extra"] = "alpha" if page.samplesperpixel == 4 else None
+    elif page.extrasamples and page.extrasamples[-1] != tifffile.EXTRASAMPLE.UNSPECIFIED and series.axes[-1] == "S":
+        stated["extra"] = "alpha"
+    elif "C" in series.axes:
+        stated["colour"] = "separate"
+    if request.axes:
+        stated = {name: value for name, value in stated.items() if name != "extra" or request.axes[-1] == "c"}
+    else:
+        stated["axes"] = axes_of(series, request)
+    return stated, {flavour: kept}
+
+
+def axes_of(series: Any, request: Request) -> str | None:
+    """Our letters for those of a file that is not ours. None leaves them to be told from the shape."""
+    length = dict(zip(series.axes, series.shape, strict=True))
+    pages = "t" if request.layout in ("lenslet", "mosaic", "quilt") else "n"
+    letters = {"T": "t", "Z": pages, "I": pages, "Q": pages, "C": "c", "S": "c", "Y": "h", "X": "w"}
+    if request.layout == "stack" and not length.keys() & set("ZIQ"):
+        letters["T" if "T" in length else "C"] = "n"
+    elif length.get("C", 1) > 4 and "Z" not in length:
+        letters["C"] = pages  # what tifffile calls the pages of an ImageJ file, unless it is told better
+    elif length.get("C", 1) > 4 and length["C"] == length["Z"]:
+        raise LFToolError(f"its {length['Z']} slices of as many channels look like a grid; give --axes uvhw or nchw")
+    axes = "".join(letters.get(axis, "?") for axis in series.axes)
+    unnamed = series.kind == "shaped" and series.axes[-1] != "S" and len(axes) > 3 and "Q" in series.axes
+    return None if unnamed or "?" in axes or len(set(axes)) < len(axes) else axes
+
+
+def prepare(output: Output) -> Writer:
+    like, layout = output.like, output.layout()
+    if layout == "views" and output.count > 1:
+        layout = "stack"
+    ome = ".ome." in output.path.name.lower()
+    if ome:
+        output.need_dtype("OME-TIFF", *OME_DTYPES)
+    imagej = not ome and like.dtype.name in ("uint8", "uint16", "float32")
+    ome = not imagej and like.dtype.name in OME_DTYPES
+    rgb = like.colour == "rgb" and like.channels == 3 and (like.dtype.name == "uint8" or not imagej)
+    lengths = Packed(output, layout).length
+    order = AXES[layout] if rgb else AXES[layout].replace("hwc", "chw")
+    packed = Packed(output, layout, "".join(axis for axis in order if lengths[axis] > 1 or axis in "hw"))
+    axes = packed.axes.translate(str.maketrans("tuvnhwc", "TTZZYX" + ("S" if rgb else "C")))
+    metadata = {"axes": axes, **output.details.get("ome" if ome else "imagej", {})}
+    others = RECORD.sub("", metadata.pop("Info", "")).strip()
+    metadata["Description" if ome else "Info"] = f"{others}\n{NAME} = {packed.record(tiff_axes=axes)}".strip()
+    options: dict[str, Any] = {"photometric": "rgb" if rgb else "minisblack", "metadata": metadata}
+    if imagej and "C" in axes:
+        metadata["mode"] = "composite"
+    if like.pixel_size:
+        height, width = (
+            size / (n if layout == "lenslet" else 1) for size, n in zip(like.pixel_size, like.grid, strict=True)
+        )
+        unit = like.pixel_unit or "pixel"
+        if ome:
+            unit = "µm" if unit in ("um", "micron", "microns") else unit
+            metadata |= {"PhysicalSizeY": height, "PhysicalSizeX": width}
+            metadata |= {"PhysicalSizeYUnit": unit, "PhysicalSizeXUnit": unit}
+        else:
+            options |= {"resolution": (1 / width, 1 / height), "resolutionunit": "NONE"}
+            metadata["unit"] = re.sub(r"[^ -~]", lambda char: f"\\u{ord(char[0]):04X}", unit)
+
+    def write(path: Path) -> None:
+        big = not imagej and output.bytes > 2**32 - 2**25
+        # Past 4 GB tifffile warns that it writes one page header only, which is how ImageJ stores such files too.
+        with (
+            warnings.catch_warnings(action="ignore"),
+            tifffile.TiffWriter(path, bigtiff=big, imagej=imagej, ome=ome) as tiff,
+        ):
+            place = tiff.write(shape=packed.shape, dtype=packed.dtype, returnoffset=True, **options)
+        assert place is not None
+        with path.open("r+b") as file:
+            file.seek(place[0])
+            packed.write_to(file)
+
+    return write
