@@ -4,6 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lftool.analysis.disparity import sample_disparities
+from lftool.analysis.lit import measure_light
+from lftool.analysis.parallax import find_order
+from lftool.analysis.sampling import Sheets, central_first
+from lftool.analysis.view_order import AUTO, check_order, order_index
 from lftool.lightfield import LightField
 
 
@@ -35,4 +40,12 @@ class Geometry:
 
 
 def measure_geometry(field: LightField) -> Geometry:
-    return Geometry.plain(field)
+    """Measures a bounded sample of the pixels. A `view_order` that the field states is taken as it is."""
+    order = check_order(field.view_order)
+    lit, gain, floor = measure_light(field)
+    sheets = Sheets(field, central_first(lit)[0])
+    if order == AUTO:
+        order = find_order(sheets, lit)
+    index = order_index(field.grid, order)
+    corrected = index[..., 0], index[..., 1]
+    return Geometry(order, index, lit[corrected], gain[corrected], floor, sample_disparities(sheets, index, lit))

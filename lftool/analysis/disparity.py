@@ -1,0 +1,58 @@
+"""Samples of a scene's disparity, from patches of a central view that are found again in the views around it."""
+
+import numpy as np
+
+from lftool.analysis.matching import Matcher, neighbours, pooled
+from lftool.analysis.sampling import Sheets, central_first
+
+FEWEST, MOST = 100, 480
+"""How many patches are tried, in a small field and in a large one."""
+
+
+def sample_disparities(sheets: Sheets, index: np.ndarray, lit: np.ndarray) -> np.ndarray:
+    """Pixels a view in the grid that `index` corrects, one for each patch that matches without doubt."""
+    origin = next((view for view in central_first(lit) if neighbours(index, lit, view, 1)), None)
+    if origin is None or min(sheets.shape) < 4:
+        return np.zeros(0)
+    matcher = Matcher(sheets, origin, int(np.clip(np.prod(sheets.field.shape[:4]) // 8000, FEWEST, MOST)))
+    reach = matcher.reach
+    near = neighbours(index, lit, origin, 1)
+    scores = np.array([matcher.scores(view, axis, reach)[:, ::sign] for view, axis, sign in near])
+    peak, height = summit(scores)
+    disparity = peak - reach
+    cells = matcher.side**2 / (1 + 1.6 * sheets.passes)
+    sure = unrivalled(scores, peak, height, cells)
+
+    step = next((step for step in (3, 2) if len(neighbours(index, lit, origin, step)) >= len(near) / 2), None)
+    if step:
+        around = np.rint(step * disparity).astype(int)
+        far = neighbours(index, lit, origin, step)
+        scores = np.array([matcher.scores(view, axis, step + 1, sign * around)[:, ::sign] for view, axis, sign in far])
+        far_peak, far_height = summit(scores)
+        confirmed = far_height > 0.7 * height
+        # Noise that neighbouring views share matches at zero disparity, but fades with their distance.
+        sure &= confirmed | (np.abs(disparity) > 0.75)
+        disparity = np.where(confirmed, (around + far_peak - step - 1) / step, disparity)
+    return disparity[sure]
+
+
+def summit(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where (P, N, K) scores peak, to a fraction of a shift, and how high; a peak at either end has no height."""
+    total = pooled(scores)
+    top = total.argmax(1)
+    inner = top.clip(1, total.shape[1] - 2)
+    three = np.take_along_axis(scores, (inner[:, None] + [-1, 0, 1])[None], 2)
+    left, middle, right = pooled(np.where(np.isnan(three).any(2, keepdims=True), np.nan, three)).T
+    fraction = ((right - left) / np.maximum(4 * middle - 2 * left - 2 * right, 1e-6)).clip(-1, 1)
+    return inner + fraction, np.where(top == inner, middle + fraction * (right - left) / 4, 0)
+
+
+def unrivalled(scores: np.ndarray, peak: np.ndarray, height: np.ndarray, cells: float) -> np.ndarray:
+    """Whether each peak is above chance for patches of `cells` independent values, and well above any other."""
+    total = pooled(scores)
+    rim = np.pad(total, ((0, 0), (1, 1)), constant_values=-1)
+    rivals = (total >= rim[:, :-2]) & (total >= rim[:, 2:]) & (np.abs(np.arange(total.shape[1]) - peak[:, None]) > 1.5)
+    rival = np.where(rivals, total, 0).max(1)
+    views = np.isfinite(scores[:, np.arange(len(peak)), np.rint(peak).astype(int)]).sum(0)
+    strength, rival_strength = np.arctanh(np.clip([height, rival], 0, 0.995)) * np.sqrt(cells * views)
+    return (strength > 5.5) & (strength - rival_strength > 2) & (1 - height < 0.8 * (1 - rival))

@@ -1,0 +1,89 @@
+"""Finds patches of one view again in others, along a row or a column of pixels."""
+
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from lftool.analysis.sampling import Sheets, View, patches
+
+FAINT = 1e-7
+"""Variance, relative to the view's, below which a patch is flat."""
+
+
+class Matcher:
+    """About `count` patches of the view `origin`. Needs views of at least 4x4 pixels."""
+
+    def __init__(self, sheets: Sheets, origin: View, count: int) -> None:
+        self.sheets = sheets
+        shortest = min(sheets.shape)
+        self.side = min(max(4, shortest // 3), max(8 + 4 * sheets.passes, min(24, shortest // 20)))
+        self.corners = sheets.corners(self.side, count, max(2, self.side // 2))
+        self.reach = max(2, min(max(sheets.shape) * 2 // 5, max(40, min(96, max(sheets.field.size) // 10))))
+        """The largest disparity that is looked for."""
+        cut = patches(sheets.smooth(origin), self.corners, (self.side, self.side))
+        self.templates = [unit_rows(cut.swapaxes(1, 2)), unit_rows(cut)]
+
+    def scores(self, view: View, axis: int, reach: int, around: np.ndarray | int = 0) -> np.ndarray:
+        """(N, 2 reach + 1) correlations with `view` at shifts of `around` ± `reach` along the pixel axis `axis`.
+
+        Shifts that leave the view or its data give NaN.
+        """
+        image, corners, side = self.sheets.smooth(view), self.corners.copy(), self.side
+        if axis == 0:
+            image, corners = image.T, corners[:, ::-1]
+        shifts, margin = 2 * reach + 1, reach + int(np.abs(around).max())
+        corners[:, 1] += around - reach + margin
+        padded = np.zeros((len(image), image.shape[1] + 2 * margin), np.float32)
+        missing = np.ones_like(padded)
+        holes = np.isnan(image)
+        padded[:, margin:-margin], missing[:, margin:-margin] = np.where(holes, 0, image), holes
+        strips = patches(padded, corners, (side, side + shifts - 1))
+        strips -= strips[:, :, reach + side // 2, None].copy()
+
+        products = self.templates[axis].swapaxes(1, 2) @ strips
+        along, down, across = products.strides
+        covariance = as_strided(products, (len(strips), side, shifts), (along, down + across, across)).sum(1)
+        window = running_sum(side, shifts)
+        sums = (strips.reshape(-1, len(window)) @ window).reshape(-1, side, shifts)
+        squares = np.einsum("nij,nij->nj", strips, strips) @ window
+        variance = squares - np.einsum("nij,nij->nj", sums, sums) / side
+        scores = covariance / np.sqrt(np.maximum(variance, 1e-5 * squares) + FAINT * side**2)
+        lost = patches(missing, corners, (side, side + shifts - 1))[:, :: side - 1].sum(1) @ window
+        scores[lost > 0] = np.nan
+        return scores
+
+
+def unit_rows(cut: np.ndarray) -> np.ndarray:
+    """Patches of unit length whose rows have zero mean: what is constant along a shift says nothing about it."""
+    cut = np.nan_to_num(cut - cut.mean(2, keepdims=True))
+    return cut / np.sqrt(np.einsum("nij,nij->n", cut, cut) + FAINT * cut[0].size)[:, None, None]
+
+
+@cache
+def running_sum(side: int, shifts: int) -> np.ndarray:
+    offsets = np.arange(side + shifts - 1)[:, None] - np.arange(shifts)
+    return ((offsets >= 0) & (offsets < side)).astype(np.float32)
+
+
+def pooled(scores: np.ndarray) -> np.ndarray:
+    """The mean of (P, N, K) scores over the P views that have one, a little lower where few do."""
+    count = len(scores) - np.isnan(scores).sum(0, dtype=np.float32)
+    return np.where(np.isnan(scores), 0, scores).sum(0) / (0.85 * count + 0.15 * len(scores))
+
+
+def neighbours(index: np.ndarray, lit: np.ndarray, origin: View, step: int) -> list[tuple[View, int, int]]:
+    """The lit views `step` away from `origin` in the grid that `index` corrects, each with its axis and direction.
+
+    `lit` and all views are in the field's own order.
+    """
+    place = np.argwhere((index == origin).all(-1))[0].tolist()
+    found = []
+    for axis, sign in ((0, 1), (0, -1), (1, 1), (1, -1)):
+        there = place.copy()
+        there[axis] += sign * step
+        if 0 <= there[axis] < index.shape[axis]:
+            u, v = index[there[0], there[1]].tolist()
+            if lit[u, v]:
+                found.append(((u, v), axis, sign))
+    return found
