@@ -22,6 +22,8 @@ class Curve:
     """(C, P): the curve at each patch."""
     trust: np.ndarray
     """(C, P) in 0..1: how far each patch was taken to show noise alone."""
+    support: np.ndarray
+    """(C,): the mean of `trust`. Noise is in every patch, so a curve that few patches bear out is the scene's."""
 
     def at(self, light: np.ndarray) -> np.ndarray:
         """(C, ...). Beyond the brightest patch a rising curve goes on as shot noise does."""
@@ -70,4 +72,5 @@ def fit_curve(light: np.ndarray, reading: Reading, usable: np.ndarray) -> Curve:
     knots = np.where(level, flat, knots)
     fitted = knots @ hats.T
     trust, spread = weigh(fitted, True)
-    return Curve(low + span * np.linspace(0, 1, KNOTS), knots, fitted, trust * scatter * np.square(fitted) / spread)
+    trust *= scatter * np.square(fitted) / spread
+    return Curve(low + span * np.linspace(0, 1, KNOTS), knots, fitted, trust, trust.sum(1) / usable.sum(1).clip(1))

@@ -88,6 +88,9 @@ def measure(patches: Patches, block: Block, limits: tuple[float, float] | None) 
     fine_leak = LEAK_FINE * mean(every, FINE, FINE) + LEAK_COARSER * (mean(quiet, MIDDLE, MIDDLE) - fine).clip(0)
     broad_leak = LEAK_BROAD * mean(every, MIDDLE, FINE) + 0.15 * (mean(rest, COARSE, COARSE) - 3 * broad).clip(0)
 
+    ceiling = even_variance(modes[:, :, quiet][patches.layer].mT @ values.reshape(count, views, -1), raw.shape, colours)
+    uneven = (1 - 2.5 * ceiling / left / fine.clip(1e-30)).clip(0)
+
     kept = modes[:, :, rest]
     residual = kept[patches.layer] @ in_modes[:, rest]
     finer = (band >= MIDDLE).astype(np.float32)
@@ -100,14 +103,28 @@ def measure(patches: Patches, block: Block, limits: tuple[float, float] | None) 
         light,
         origin + unit * float(values.max()),
         usable,
-        Reading(fine, fine_leak, int(quiet.sum() * sizes[-1])),
-        Reading(broad, broad_leak, int(rest.sum() * finer.sum())),
+        Reading(fine, fine_leak + uneven * fine, int(quiet.sum() * sizes[-1])),
+        Reading(broad, broad_leak + uneven * broad, int(rest.sum() * finer.sum())),
         mean(quiet, MIDDLE, FINE),
         response[..., patches.layer],
         by_view.transpose(2, 0, 1) / (left[..., None] * max(1, finer.sum())),
         kept @ kept.mT,
         covariance,
     )
+
+
+def even_variance(quiet: np.ndarray, shape: tuple[int, ...], colours: np.ndarray) -> np.ndarray:
+    """(C, P): the variance that the calmest third of each patch's pixels bear out. Occlusions leave those alone."""
+    count, _, height, width, channels = shape
+    detail = (colours @ quiet.reshape(-1, channels).T).reshape(channels, count, -1, height, width)
+    for axis in (3, 4):
+        if detail.shape[axis] > 1:
+            detail = np.diff(detail, axis=axis) * np.float32(0.5**0.5)
+    modes = detail.shape[2]
+    energy = np.square(detail).mean(2).reshape(channels, count, -1)
+    third = energy.shape[2] // 3
+    # The Wilson-Hilferty approximation of that quantile of a mean of squares.
+    return np.partition(energy, third)[..., third] / (1 - 2 / (9 * modes) - 0.43 * np.sqrt(2 / (9 * modes))) ** 3
 
 
 def transform(basis: np.ndarray, colours: np.ndarray) -> np.ndarray:
@@ -143,7 +160,8 @@ def view_modes(block: Block) -> tuple[np.ndarray, np.ndarray]:
     likeness = ((1 + distance) * np.exp(-distance)).prod(-1) * np.outer(block.gain, block.gain)
     modes = np.linalg.eigh(likeness)[1][..., ::-1].astype(np.float32)
     views = len(block.offset)
-    scene = min(1 + np.count_nonzero(np.ptp(block.offset, axis=0)), views - 1)
+    axes = np.count_nonzero(np.ptp(block.offset, axis=0))
+    scene = 1 + axes if views > 3.5**axes else min(1, views - 1)
     return modes, np.digitize(np.arange(views), (scene, max(scene, min(round(0.6 * views), views - 1))))
 
 

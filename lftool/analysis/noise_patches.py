@@ -58,7 +58,7 @@ def blocks(geometry: Geometry, size: tuple[int, int]) -> Iterator[Block]:
     step = max(float(np.median(np.abs(tried))), 1e-3)
     spans = []
     for views, pixels in zip(geometry.lit.shape, size, strict=True):
-        most = int(np.clip(1 + pixels / 2 / step, 3, 7 if views <= 7 else 5))
+        most = int(np.clip(1 + pixels / 6 / step, 3, 7 if views <= 7 else 5))
         spans.append(np.array_split(np.arange(views), -(-views // most)))
     for rows, columns in product(*spans):
         places = np.argwhere(geometry.lit[np.ix_(rows, columns)]) + np.array([rows[0], columns[0]])
