@@ -22,8 +22,22 @@ BIAS_AT_LIMIT * exp(BIAS_DECAY * (BIAS_AT_LIMIT - r)) σ, to within 0.003 σ."""
 
 
 def prepare(pixels: Tensor, brightness: np.ndarray, sigma: np.ndarray, limits: Limits | None) -> tuple[Tensor, Tensor]:
-    """The pixels and the σ map to give a network."""
-    return pixels, sigma_map(pixels, brightness, sigma)
+    """The pixels and the σ map to give a network, which is lower where clipping has taken part of the noise."""
+    whole = sigma_map(pixels, brightness, sigma)
+    if limits is None:
+        return pixels, whole
+    mean, spread = local_mean(pixels), in_channels(whole)
+    low, high = limits
+    if math.isfinite(low) and math.isfinite(high):
+        room = mean.sub_((low + high) / 2).abs_().neg_().add_((high - low) / 2)
+    else:
+        room = mean.sub_(low) if math.isfinite(low) else mean.neg_().add_(high)
+    room = room.div_(spread).clamp_(0.1, 6)
+    # The variance left of Gaussian noise whose clipped mean is `room` σ from the limit, to within 0.005.
+    left = room.mul(-0.35).sub_(0.9).mul_(room).exp_().neg_().add_(1)
+    if pixels.shape[-1] == 3:
+        left = left @ like(pixels, OPPONENT.T**2)
+    return pixels, left.sqrt_().mul_(whole)
 
 
 def sigma_map(pixels: Tensor, brightness: np.ndarray, sigma: np.ndarray) -> Tensor:
@@ -44,7 +58,7 @@ def sigma_map(pixels: Tensor, brightness: np.ndarray, sigma: np.ndarray) -> Tens
 
 def unclip(denoised: Tensor, brightness: np.ndarray, sigma: np.ndarray, limits: Limits) -> Tensor:
     """The signal whose noisy, clipped values have the mean `denoised`."""
-    spread = sigma_map(denoised, brightness, in_channels(sigma)).clamp(min=torch.finfo(torch.float32).tiny)
+    spread = in_channels(sigma_map(denoised, brightness, sigma))
     result = denoised.clone()
     for limit, inwards in zip(limits, (1, -1), strict=True):
         if math.isfinite(limit):
@@ -54,9 +68,11 @@ def unclip(denoised: Tensor, brightness: np.ndarray, sigma: np.ndarray, limits: 
     return result.clamp_(*limits).clamp_(denoised - spread, denoised + spread)
 
 
-def in_channels(sigma: np.ndarray) -> np.ndarray:
-    """σ of red, green and blue from that of the opponent colours."""
-    return np.sqrt(np.square(sigma, dtype=np.float64) @ OPPONENT**2) if sigma.shape[-1] == 3 else sigma
+def in_channels(sigma: Tensor) -> Tensor:
+    """σ of red, green and blue from that of the opponent colours; never quite zero."""
+    if sigma.shape[-1] == 3:
+        sigma = (sigma.square() @ like(sigma, OPPONENT**2)).sqrt_()
+    return sigma.clamp(min=1e-12)
 
 
 def local_mean(pixels: Tensor) -> Tensor:
