@@ -61,7 +61,7 @@ def read_tensors(path: Path | None) -> dict[str, "torch.Tensor"]:
 
 
 def fill(network: "torch.nn.Module", tensors: dict[str, "torch.Tensor"], origin: Path | None) -> None:
-    """Give float32 copies of `tensors` to a network that was built on the meta device, and so drew no random numbers."""
+    """Give float32 copies of `tensors` to a network built on the meta device, where it drew no random numbers."""
     wanted = {name: tensor.shape for name, tensor in network.state_dict().items()}
     given = {name: tensor.shape for name, tensor in tensors.items()}
     if odd := sorted(name for name in wanted.keys() | given.keys() if wanted.get(name) != given.get(name)):

@@ -56,7 +56,7 @@ def luma_alone(network: Network, tile: Tile, clean: Tensor | None = None) -> Ten
 
 
 def following(luma: Tensor, chroma: Tensor, sharp: Tensor) -> Tensor:
-    """(N, 2, H, W) chroma at the size of `sharp`, with as much of that luma's detail as it follows at the small size."""
+    """(N, 2, H, W) chroma at the size of `sharp`, with as much of its detail as chroma follows at the small size."""
     luma_detail, chroma_detail = (x - box_mean(x, 1) for x in (luma, chroma))
     energy = box_mean(luma_detail.square(), GUIDE_RADIUS)
     slope = box_mean(chroma_detail * luma_detail, GUIDE_RADIUS) / (energy + GUIDE_DAMPING**2)

@@ -42,7 +42,7 @@ def has_bfloat16(device: torch.device) -> bool:
 def describe(device: torch.device) -> str:
     if device.type == "cuda":
         return f"{device} ({torch.cuda.get_device_name(device)})"
-    return f"cpu ({torch.get_num_threads()} threads)" if device.type == "cpu" else str(device)
+    return str(device)
 
 
 def free_memory(device: torch.device) -> float:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations_with_replacement
 from math import prod
 from pathlib import Path
@@ -35,37 +36,51 @@ class Step:
     weights: Path | None
 
 
+@dataclass(frozen=True, eq=False)
 class Job:
-    """One method with all its settings, ready to run on any number of fields."""
+    """One method with all its settings, ready to run on any number of fields. See `lftool.denoise` for each."""
 
-    def __init__(
-        self,
-        task: Task,
-        scale: int = 1,
-        sigma: Sigma = "auto",
-        method: str | None = None,
-        only_view: View | None = None,
-        options: Mapping[str, Any] | None = None,
-        running: RunOptions | None = None,
-        scratch: Path | None = None,
-    ) -> None:
-        """`scratch` is the folder for a result that is too large for memory; by default the system's temporary one."""
-        self.method = registry.get_method(task, method)
-        self.options = self.method.settings(options or {})
-        self.sigma, self.running, self.scratch = sigma, running or RunOptions(), scratch
-        self.only_view = parse_view(only_view)
-        self.steps = plan_steps(self.method, scale, self.running.weights)
-        self.scale = prod(step.scale for step in self.steps)
-        if not isinstance(sigma, NoiseModel):
-            parse_sigma(sigma, 1)
+    task: Task
+    scale: int = 1
+    sigma: Sigma = "auto"
+    method_name: str | None = None
+    view: View | None = None
+    given_options: Mapping[str, Any] | None = None
+    running: RunOptions = RunOptions()  # noqa: RUF009
+    scratch: Path | None = None
+    """The folder for a result that is too large for memory; by default the system's temporary one."""
+
+    def __post_init__(self) -> None:
+        self.record()
+        if not isinstance(self.sigma, NoiseModel):
+            parse_sigma(self.sigma, 1)
+
+    @property
+    def method(self) -> Method:
+        return registry.get_method(self.task, self.method_name)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.method.settings(self.given_options or {})
+
+    @property
+    def only_view(self) -> View | None:
+        return parse_view(self.view)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return plan_steps(self.method, self.scale, self.running.weights)
 
     def __call__(
         self, field: LightField, progress: Callable[[float], None] | None = None, found: "Survey | None" = None
     ) -> LightField:
         """Run on `field`, with what was `found` of it or of another frame of its series, or else measuring it."""
         from lftool.engine.run import run
+        from lftool.engine.survey import value_range
 
         self.check(field)
+        if found and field.pixels.dtype.kind == "f":
+            value_range(field)  # It refuses NaN, as a survey would have.
         return run(self, field, found or self.survey(field), progress or (lambda share: None))
 
     def survey(self, field: LightField) -> "Survey":
@@ -93,7 +108,11 @@ class Job:
     def outline(self, field: LightField) -> LightField:
         """A stand-in for the result that has its shape and takes no memory, to check that it can be written."""
         self.check(field)
-        shape = (*((1, 1) if self.only_view else field.grid), *(n * self.scale for n in field.size), field.channels)
+        shape = (
+            *((1, 1) if self.only_view else field.grid),
+            *(n * int(self.scale) for n in field.size),
+            field.channels,
+        )
         return field.after(self.record(), np.broadcast_to(np.float32(0), shape))
 
     def record(self) -> dict[str, Any]:
@@ -103,7 +122,7 @@ class Job:
         return {
             "step": self.method.task,
             "method": self.method.name,
-            "scale": self.scale,
+            "scale": int(self.scale),
             "options": self.options,
             "ensemble": self.running.ensemble,
             "only_view": self.only_view,

@@ -1,0 +1,1 @@
+"""Running a job from files to files."""

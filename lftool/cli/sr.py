@@ -1,0 +1,23 @@
+from typing import Annotated
+
+import typer
+
+from lftool.cli.restore import Inputs, MethodOptions, Output, restore
+from lftool.engine.options import RunOptions
+from lftool.io.options import ReadOptions, WriteOptions
+
+
+def command(
+    restoring: MethodOptions,
+    reading: ReadOptions,
+    running: RunOptions,
+    writing: WriteOptions,
+    inputs: Inputs = None,
+    scale: Annotated[int | None, typer.Option(help="How many times to enlarge: 2, 3, 4 or 8.", metavar="N")] = None,
+    output: Output = None,
+) -> None:
+    """Super-resolve every view of a light field, and remove its noise on the way.
+
+    Example: lftool sr scene.h5 --scale 4
+    """
+    restore("sr", inputs, output, restoring, reading, running, writing, scale=scale)
