@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lftool.analysis.sampling import blurred, thumbnails
+from lftool.analysis.sampling import detail, thumbnails
 from lftool.lightfield import LightField
 
 DARK = 0.12
@@ -60,12 +60,9 @@ class Likeness:
     def __init__(self, small: np.ndarray) -> None:
         small = small - small.mean((1, 2), keepdims=True)
         small = (small / (np.abs(small).max((1, 2), keepdims=True) + 1e-300)).astype(np.float32)
-        detail = small - blurred(small, 3)
-        # Without a limit, one strong edge would match any other.
-        limit = 2 * np.abs(detail).mean((1, 2), keepdims=True)
-        detail = detail.clip(-limit, limit)
-        detail -= detail.mean((1, 2), keepdims=True)
-        self.detail = detail / np.sqrt(np.square(detail).sum((1, 2), keepdims=True) + 1e-30)
+        fine = detail(small)
+        fine -= fine.mean((1, 2), keepdims=True)
+        self.detail = fine / np.sqrt(np.square(fine).sum((1, 2), keepdims=True) + 1e-30)
         self.chance = 5.5 / np.sqrt(small[0].size)
         """What unrelated pictures stay below."""
 

@@ -36,11 +36,7 @@ def thumbnails(field: LightField) -> np.ndarray:
     for u, v in np.ndindex(field.grid):
         block = np.asarray(field.pixels[u, v, :: steps[0], :: steps[1]])
         image = grey(field, block)
-        for _ in range(2):
-            if len(image) > THUMBNAIL:
-                image = image[:-1:2] / 2 + image[1::2] / 2
-            image = image.T
-        small.append(image)
+        small.append(binned(image, *(1 + (n > THUMBNAIL) for n in image.shape)))
         opaque.append(field.extra != "alpha" or block[..., -1].any())
     stack = np.array(small, np.float64)
     if any(opaque):
@@ -61,6 +57,23 @@ def blurred(images: np.ndarray, passes: int) -> np.ndarray:
             result *= 0.25
             images = result
     return images
+
+
+def binned(image: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """The means of whole blocks of `rows` x `columns` pixels."""
+    for factor in (rows, columns):
+        if factor > 1:
+            end = len(image) // factor * factor
+            image = sum(image[start:end:factor] for start in range(factor)) / image.dtype.type(factor)
+        image = image.T
+    return image
+
+
+def detail(images: np.ndarray) -> np.ndarray:
+    """The fine part of (..., H, W) images, limited so that one strong edge cannot pass for a likeness."""
+    fine = images - blurred(images, 3)
+    limit = 2 * np.abs(fine).mean((-2, -1), keepdims=True)
+    return fine.clip(-limit, limit)
 
 
 def patched(image: np.ndarray) -> np.ndarray:
