@@ -70,7 +70,7 @@ def recognise(
         keys = [f"{group.name[1:]}/{name}" for name in (["bw"] if "bw" in group else "rgb")]
         grid = tuple(int(np.ravel(group.attrs[name])[0]) for name in ("cams_v", "cams_h"))
         return keys, {"axes": "hwc" if keys[1:] else "hw", "layout": "mosaic", "grid": grid}
-    keys = choose_keys({key: dataset.shape for key, dataset in found.items()}, key)
+    keys = choose_keys({key: dataset.shape for key, dataset in found.items()}, key, {})
     dataset = found[keys[0]]
     if keys[0] in ("Lr_SAI_y", "Hr_SAI_y"):
         match = re.search(r".*SR_(\d+)x(\d+)_\d+x", str(path.resolve().parent), re.IGNORECASE | re.DOTALL)
@@ -86,8 +86,7 @@ def recognise(
 
 
 def prepare(output: Output) -> Writer:
-    original = output.original if output.like.source and "keys" in output.like.source.details else None
-    replaced = output.like.source.details["keys"] if original and output.like.source else []
+    original = output.original if output.replaced else None
     keys = output.details.get("keys", [])
     if len(keys) in (1, output.like.channels):
         packed = Packed.as_read(output)
@@ -95,11 +94,11 @@ def prepare(output: Output) -> Writer:
         keys, packed = [DEFAULT_KEY], Packed(output, output.options.out_layout or "views")
 
     def write(path: Path) -> None:
-        with created(path) as file:
+        with writable(path) as file:
             arrays = [file.create_dataset(key, packed.shape[: -1 if keys[1:] else None], packed.dtype) for key in keys]
             if original:
                 with h5py.File(original, "r") as old:
-                    copy_others(old, file, replaced)
+                    copy_others(old, file, output.replaced)
                 resize_attributes(file, output)
             file.attrs[NAME] = packed.record(keys=keys)
             if not keys[1:]:
@@ -110,9 +109,10 @@ def prepare(output: Output) -> Writer:
 
 
 @contextmanager
-def created(path: Path, **options: Any) -> Iterator[h5py.File]:
+def writable(path: Path, **options: Any) -> Iterator[h5py.File]:
     """Writes through a Python file, with which a full disk is an ordinary OSError."""
-    with path.open("w+b") as raw, h5py.File(raw, "w", **options) as file:
+    exists = path.exists()
+    with path.open("r+b" if exists else "w+b") as raw, h5py.File(raw, "r+" if exists else "w", **options) as file:
         yield file
 
 

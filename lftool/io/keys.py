@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from math import prod
+from typing import Any
 
 from lftool.errors import LFToolError
 from lftool.io.record import NAME
@@ -10,13 +11,15 @@ DEFAULT_KEY = "LF"
 USUAL_KEYS = ("lf", "lightfield", "light_field")
 
 
-def choose_keys(shapes: Mapping[str, tuple[int, ...]], asked: str | None) -> list[str]:
+def choose_keys(shapes: Mapping[str, tuple[int, ...]], asked: str | None, record: Mapping[str, Any]) -> list[str]:
     """The one array to read, or the three that hold red, green and blue."""
     shapes = {key: shape for key, shape in shapes.items() if key != NAME}
     if asked is not None:
         if asked.strip("/") not in shapes:
             raise LFToolError(f"it has no array {asked!r}; it holds {listing(shapes)}")
         return [asked.strip("/")]
+    if (own := record.get("keys")) and set(own) <= shapes.keys():
+        return own
     large = {key: shape for key, shape in shapes.items() if len(shape) >= 4}
     large = large or {key: shape for key, shape in shapes.items() if sum(n > 4 for n in shape) >= 2}
     usual = [key for key in large if key.replace(".", "/").rpartition("/")[2].lower() in USUAL_KEYS]

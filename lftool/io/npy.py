@@ -20,12 +20,14 @@ from lftool.io.packed import Packed
 from lftool.io.record import parse_record
 from lftool.lightfield import LightField, Source
 
+PICKLED = "it holds pickled Python objects, which could run code; save a plain array of numbers"
+
 
 def read(path: Path, request: Request) -> Sequence[LightField]:
     with path.open("rb") as file:
         shape, fortran, dtype = read_header(file)
         if dtype.hasobject:
-            raise LFToolError("it holds pickled Python objects, which could run code; save a plain array of numbers")
+            raise LFToolError(PICKLED)
         if len(shape) < 2:
             raise LFToolError(f"an array of shape {shape} is no light field, as (U, V, H, W, C) would be")
         check_count(prod(shape[-5:]), MAX_SAMPLES, "samples")

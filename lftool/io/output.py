@@ -51,6 +51,11 @@ class Output:
         return source.path if source and source.format == self.format and source.path.exists() else None
 
     @property
+    def replaced(self) -> list[str]:
+        """The arrays of the input that the result takes the place of."""
+        return self.like.source.details.get("keys", []) if self.like.source else []
+
+    @property
     def scale(self) -> float:
         """The size of the views, relative to those that were read."""
         return self.like.size[1] / (self.like.source.details if self.like.source else {}).get("size", self.like.size)[1]

@@ -86,13 +86,14 @@ class Packed:
             file.write(band.data.cast("B"))
 
     def fill(self, *arrays: Any) -> None:
-        """Assign to one array of this shape, or to one for each channel if the channels come last."""
+        """Assign to one array of this shape, or to one for each channel without that axis."""
         for index, band in self.bands():
             if len(arrays[0].shape) == len(self.shape):
                 arrays[0][index] = band
                 continue
-            for channel, array in enumerate(arrays[index[-1]]):
-                array[index[:-1]] = band[..., channel]
+            axis = self.axes.index("c")
+            for array, channel in zip(arrays[index[axis]], np.moveaxis(band, axis, 0), strict=True):
+                array[index[:axis] + index[axis + 1 :]] = channel
 
 
 def overlaps(span: range, size: int) -> Iterator[tuple[int, range, int]]:

@@ -20,16 +20,19 @@ def select(field: LightField, options: ReadOptions, origin: Source) -> LightFiel
     details = {**source.details, "size": pixels.shape[2:4]}
     if "names" in details:
         details["names"] = [row[centre[1]] for row in details["names"][centre[0]]]
-    extra = field.extra
+    extra = None if options.channels else field.extra
     if options.channels == "rgb":
         if field.channels not in (3, 4):
             raise LFToolError(f"--channels rgb needs 3 channels, or 4 with alpha, but it has {field.channels}")
-        extra = (extra or "alpha") if field.channels == 4 else None
+        extra = (field.extra or "alpha") if field.channels == 4 else None
+    order = field.view_order
+    if "serpentine" in order and views != field.grid:  # a part may start on a reversed row
+        order = "auto"
     return field.replace(
         pixels=pixels,
         source=Source(source.path.absolute(), source.format, source.layout, details),
         colour=options.channels or field.colour,
         extra=extra,
         white=float(options.white or field.white),
-        view_order=options.view_order or field.view_order,
+        view_order=options.view_order or order,
     )
