@@ -4,7 +4,7 @@ import numpy as np
 
 from lftool.lightfield import LightField
 
-STRIPS, STRIP_ROWS, STRIP_COLUMNS = 8, 16, 1024
+STRIPS, STRIP_ROWS, STRIP_COLUMNS = 16, 16, 1024
 FEWEST_HITS = 8
 
 SHARE_CLIPPED = (0, 0.0228, 0.0668, 0.1587, 0.3085, 0.5, 0.6915, 0.8413, 1)
@@ -26,7 +26,7 @@ def clip_limits(field: LightField) -> tuple[float, float] | None:
 def sample_rows(field: LightField) -> np.ndarray:
     """(rows, W, C): strips from top to bottom of the picture, taken from the central views in turn."""
     (rows, columns), (height, width) = field.grid, field.size
-    tall, wide = min(height, max(STRIP_ROWS, height // 32)), min(width, STRIP_COLUMNS)
+    tall, wide = min(height, max(STRIP_ROWS, height // 48)), min(width, STRIP_COLUMNS)
     strips = []
     for i, top in enumerate(np.linspace(0, height - tall, STRIPS).astype(int).tolist()):
         u, v = max(rows // 2 - i % 2, 0), max(columns // 2 - i // 2 % 2, 0)

@@ -18,8 +18,6 @@ class Curve:
     """(KNOTS,) brightness."""
     variance: np.ndarray
     """(C, KNOTS)"""
-    fitted: np.ndarray
-    """(C, P): the curve at each patch."""
     trust: np.ndarray
     """(C, P) in 0..1: how far each patch was taken to show noise alone."""
     support: np.ndarray
@@ -30,6 +28,12 @@ class Curve:
         slope = ((self.variance[:, -1] - self.variance[:, 0]) / np.ptp(self.knots)).clip(0)
         inside = np.stack([np.interp(light, self.knots, row) for row in self.variance])
         return inside + np.multiply.outer(slope, (light - self.knots[-1]).clip(0))
+
+    def where(self, chosen: np.ndarray, other: "Curve") -> "Curve":
+        """This curve in the `chosen` colours, and `other`, a fit to the same patches, in the rest."""
+        variance = np.where(chosen[:, None], self.variance, other.variance)
+        trust = np.where(chosen[:, None], self.trust, other.trust)
+        return Curve(self.knots, variance, trust, np.where(chosen, self.support, other.support))
 
 
 def fit_curve(light: np.ndarray, reading: Reading, usable: np.ndarray) -> Curve:
@@ -42,18 +46,19 @@ def fit_curve(light: np.ndarray, reading: Reading, usable: np.ndarray) -> Curve:
     bends, steps = np.diff(np.eye(KNOTS), 2, axis=0), np.diff(np.eye(KNOTS), axis=0)
     penalty = STIFFNESS * bends.T @ bends + 0.02 * steps.T @ steps + 1e-9 * np.eye(KNOTS)
     values, doubt = (reading.variance - reading.leak).clip(0), np.square(2 * reading.leak)
+    # Of a mean of squares, and of real noise from place to place.
     scatter = 2 / max(reading.terms, 1) + 0.08**2
 
     def weigh(fitted: np.ndarray, settled: bool) -> tuple[np.ndarray, np.ndarray]:
         spread = scatter * np.square(fitted) + doubt
         z = (values - fitted) / np.sqrt(spread)
+        # A low quantile finds the cluster; once there, the readings within it are averaged.
         if settled:
             return usable / (1 + np.square(np.square(z / np.where(z > 0, 2.5, 4)))), spread
         return usable * np.where(z > 0, 0.3, 0.7) / np.maximum(np.abs(z), 0.7), spread
 
     start = [np.quantile(v[u], 0.3) if u.any() else 0 for v, u in zip(reading.variance, usable, strict=True)]
-    flat = np.maximum(start, TINY)[:, None]
-    fitted = flat
+    fitted = np.maximum(start, TINY)[:, None]
     for step in range(12):
         trust, spread = weigh(fitted, step >= 7)
         weight = trust / spread
@@ -73,4 +78,4 @@ def fit_curve(light: np.ndarray, reading: Reading, usable: np.ndarray) -> Curve:
     fitted = knots @ hats.T
     trust, spread = weigh(fitted, True)
     trust *= scatter * np.square(fitted) / spread
-    return Curve(low + span * np.linspace(0, 1, KNOTS), knots, fitted, trust, trust.sum(1) / usable.sum(1).clip(1))
+    return Curve(low + span * np.linspace(0, 1, KNOTS), knots, trust, trust.sum(1) / usable.sum(1).clip(1))

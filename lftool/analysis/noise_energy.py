@@ -16,9 +16,12 @@ from lftool.colour import OPPONENT
 CORRELATIONS = np.linspace(0, 0.9, 19)
 """Between the noise of neighbouring views: the values that are told apart."""
 SCENE, MIXED, QUIET = range(3)
+"""Tiers of modes."""
 
-LEAK_FINE, LEAK_BROAD, LEAK_COARSER = 0.003, 0.004, 0.03
-"""The shares of the scene's energy, and of the excess in the next coarser band, that may pass for noise."""
+LEAK_FINE, LEAK_BROAD = 0.003, 0.004
+"""The shares of a patch's whole energy that may pass for noise in each reading."""
+LEAK_MIXED, LEAK_MIDDLE, LEAK_COARSE = 0.2, 0.03, 0.15
+"""Likewise, of what the mixed modes and the coarser bands hold beyond noise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +88,11 @@ def measure(patches: Patches, block: Block, limits: tuple[float, float] | None) 
 
     every, rest, quiet = tier >= SCENE, tier > SCENE, tier == QUIET
     fine, broad = mean(quiet, FINE, FINE), mean(rest, MIDDLE, FINE)
-    fine_leak = LEAK_FINE * mean(every, FINE, FINE) + LEAK_COARSER * (mean(quiet, MIDDLE, MIDDLE) - fine).clip(0)
-    broad_leak = LEAK_BROAD * mean(every, MIDDLE, FINE) + 0.15 * (mean(rest, COARSE, COARSE) - 3 * broad).clip(0)
+    fine_leak = LEAK_FINE * mean(every, FINE, FINE)
+    if (mixed := tier == MIXED).any():
+        fine_leak = np.minimum(fine_leak, LEAK_MIXED * (mean(mixed, FINE, FINE) - fine).clip(0))
+    fine_leak += LEAK_MIDDLE * (mean(quiet, MIDDLE, MIDDLE) - fine).clip(0)
+    broad_leak = LEAK_BROAD * mean(every, MIDDLE, FINE) + LEAK_COARSE * (mean(rest, COARSE, COARSE) - 3 * broad).clip(0)
 
     ceiling = even_variance(modes[:, :, quiet][patches.layer].mT @ values.reshape(count, views, -1), raw.shape, colours)
     uneven = (1 - 2.5 * ceiling / left / fine.clip(1e-30)).clip(0)
@@ -160,13 +166,14 @@ def view_modes(block: Block) -> tuple[np.ndarray, np.ndarray]:
     likeness = ((1 + distance) * np.exp(-distance)).prod(-1) * np.outer(block.gain, block.gain)
     modes = np.linalg.eigh(likeness)[1][..., ::-1].astype(np.float32)
     views = len(block.offset)
-    axes = np.count_nonzero(np.ptp(block.offset, axis=0))
+    axes = int(np.count_nonzero(np.ptp(block.offset, axis=0)))
+    # The mean and the parallax along each axis, unless that leaves too few modes to show correlation.
     scene = 1 + axes if views > 3.5**axes else min(1, views - 1)
     return modes, np.digitize(np.arange(views), (scene, max(scene, min(round(0.6 * views), views - 1))))
 
 
 def view_covariance(block: Block) -> np.ndarray:
-    """Views share noise at the same pixel, so those that were moved apart share none."""
+    """(R, K, N, N). Views share noise at the same pixel, so those that were moved apart share none."""
     shifts = block.shifts
     together = (shifts[:, :, None] == shifts[:, None]).all(-1)
     apart = np.square(block.offset[:, None] - block.offset).sum(-1)

@@ -15,11 +15,15 @@ SIDE = 8
 """Of a patch, in pixels."""
 WHOLE, WINDOW = 640, 160
 """An axis longer than WHOLE is read as three windows."""
+COUNTS = 48, 400
+"""The fewest and most patches for a block of 25 views; a smaller block gets more."""
 SCANNED = 6
 """Patches looked at for each one kept."""
 STRATA = 8
 LAYERS = 8
 """The most disparities tried."""
+MEAN, COARSE, MIDDLE, FINE = range(4)
+"""Bands of spatial frequency."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +80,9 @@ def distinct(disparities: np.ndarray, offset: np.ndarray) -> np.ndarray:
     return np.array([sum(group) / len(group) for group in alike.values()])
 
 
-def sample(field: LightField, block: Block, channels: list[slice], count: int) -> list[Patches]:
-    """About `count` patches for each set of `channels`."""
+def sample(field: LightField, block: Block, channels: list[slice]) -> list[Patches]:
+    """Patches for each set of `channels`: a third of the view, within bounds."""
+    count = int(np.clip(np.prod(field.size) / SIDE**2 / 3, *np.array(COUNTS) * 25 / max(len(block.index), 6)))
     first, last = block.index.min(0).tolist(), (block.index.max(0) + 1).tolist()
     reach = int(np.abs(block.shifts).max())
     windows = list(product(*(spread_windows(length, reach) for length in field.size)))
@@ -145,9 +150,6 @@ def flattest(light: np.ndarray, roughness: np.ndarray, count: int) -> np.ndarray
     sizes = np.bincount(stratum, minlength=STRATA)
     turn = (np.arange(len(order)) - np.repeat(sizes.cumsum() - sizes, sizes)) / np.repeat(np.sqrt(sizes), sizes)
     return order[np.lexsort((turn, np.isinf(roughness[order])))[:count]]
-
-
-MEAN, COARSE, MIDDLE, FINE = range(4)
 
 
 @cache
