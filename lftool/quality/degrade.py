@@ -1,6 +1,7 @@
 """Making a clean field small or noisy in a known way, to test methods on."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any, overload
 
 import numpy as np
@@ -9,10 +10,9 @@ from lftool.analysis.noise_model import NoiseModel
 from lftool.colour import OPPONENT
 from lftool.errors import LFToolError, UsageError
 from lftool.lightfield import LightField
+from lftool.quality.options import Degrading
 from lftool.sigma import parse_sigma
 
-REDUCTIONS = ("bicubic", "box")
-NOISES = ("white", "poisson", "lenslet")
 LENSLET_LEVELS = np.array([2, 1, 1], np.float32) / np.sqrt(np.float32(2))
 """Chroma has half of luma's noise; the root mean square is one."""
 
@@ -38,12 +38,11 @@ def degrade(  # type: ignore[misc]
     if not isinstance(field, LightField):
         result = degrade(LightField.of(field), scale, sigma, reduction=reduction, noise=noise, seed=seed)
         return np.asarray(result)[..., 0] if np.ndim(field) == 4 else np.asarray(result)
-    check_degradation(scale, sigma, reduction, noise, seed)
+    check_degradation(scale, sigma)
+    how = Degrading(reduction, noise, int(seed))
     scale, level = int(scale), parse_sigma(sigma, field.white) or 0.0
-    if min(field.size) < scale:
-        raise LFToolError(f"views of {field.size[0]}x{field.size[1]} pixels are too small to reduce {scale} times")
     pixels = reduced(field, scale, reduction)
-    step = {"step": "degrade", "scale": scale, "reduction": reduction, "noise": noise, "seed": int(seed)}
+    step = {"step": "degrade", "scale": scale, **asdict(how)}
     step["sigma"] = float(f"{level * 255 / field.white:.12g}")
     signal = pixels[..., : field.signal_channels]
     if level and noise == "white":
@@ -56,17 +55,11 @@ def degrade(  # type: ignore[misc]
     return field.after(step, pixels).replace(dtype=pixels.dtype, pixel_size=pixel_size)
 
 
-def check_degradation(scale: int, sigma: float | str, reduction: str, noise: str, seed: int) -> None:
+def check_degradation(scale: int, sigma: float | str) -> None:
     if not (scale >= 1 and scale % 1 == 0):
         raise UsageError(f"--scale is a whole number from 1 up, not {scale}")
     if parse_sigma(sigma, 1.0) is None:
         raise UsageError("the noise to add cannot be measured; give --sigma a level, such as 20 or 12counts")
-    if reduction not in REDUCTIONS:
-        raise UsageError(f"--reduction is one of {', '.join(REDUCTIONS)}, not {reduction!r}")
-    if noise not in NOISES:
-        raise UsageError(f"--noise is one of {', '.join(NOISES)}, not {noise!r}")
-    if not 0 <= seed < 2**63:
-        raise UsageError(f"--seed lies between 0 and 2^63 - 1, not at {seed}")
 
 
 def true_noise(degraded: LightField) -> NoiseModel:
@@ -89,9 +82,15 @@ def true_noise(degraded: LightField) -> NoiseModel:
     return NoiseModel(white.brightness + degraded.black + light[:, None], white.sigma * gain[:, None], white.typical)
 
 
+def reduced_shape(field: LightField, scale: int) -> tuple[int, ...]:
+    if min(field.size) < scale:
+        raise LFToolError(f"views of {field.size[0]}x{field.size[1]} pixels are too small to reduce {scale} times")
+    return *field.grid, field.size[0] // scale, field.size[1] // scale, field.channels
+
+
 def reduced(field: LightField, scale: int, reduction: str) -> np.ndarray:
     """A new float32 array, made a view at a time so that a field on disk is never loaded whole."""
-    pixels = np.empty((*field.grid, field.size[0] // scale, field.size[1] // scale, field.channels), np.float32)
+    pixels = np.empty(reduced_shape(field, scale), np.float32)
     if scale == 1:
         for view in np.ndindex(field.grid):
             pixels[view] = field.pixels[view]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ import psutil
 from lftool.errors import LFToolError
 from lftool.lightfield import LightField
 from lftool.quality import parallax
-from lftool.quality.scoring import Pair, Scoring
+from lftool.quality.options import Scoring
+from lftool.quality.scoring import Pair
 from lftool.quality.ssim import Window, gaussian_window, ssim_map, uniform_window
 
 MOST_THREADS = 8
@@ -60,22 +62,31 @@ class Scores:
     def ssim(self) -> float:
         return float(self.view_ssim.mean())
 
+    @property
+    def identical_views(self) -> int:
+        return int(np.isinf(self.view_psnr).sum())
+
+    def figures(self) -> dict[str, float | None]:
+        return {
+            "psnr": self.psnr,
+            "psnr_min": float(self.view_psnr.min()),
+            "psnr_max": float(self.view_psnr.max()),
+            "ssim": self.ssim,
+            "ssim_min": float(self.view_ssim.min()),
+            "ssim_max": float(self.view_ssim.max()),
+            "epi_ssim": self.epi_ssim,
+            "parallax_area": self.parallax.area if self.parallax else None,
+        }
+
     def as_json(self) -> dict[str, Any]:
         """Plain data for strict JSON: the infinite PSNR of equal pictures is None."""
         curve = self.parallax and {
-            "area": self.parallax.area,
             "true_threshold": parallax.TRUE_THRESHOLD,
             **{key: getattr(self.parallax, key).round(5).tolist() for key in ("thresholds", "precision", "recall")},
         }
         return {
-            "psnr": finite(self.psnr),
-            "ssim": self.ssim,
-            "epi_ssim": self.epi_ssim,
-            "psnr_min": finite(self.view_psnr.min()),
-            "psnr_max": finite(self.view_psnr.max()),
-            "ssim_min": float(self.view_ssim.min()),
-            "ssim_max": float(self.view_ssim.max()),
-            "identical_views": int(np.isinf(self.view_psnr).sum()),
+            **{name: finite(value) for name, value in self.figures().items()},
+            "identical_views": self.identical_views,
             "grid": list(self.view_psnr.shape),
             "size": list(self.size),
             "conventions": vars(self.conventions).copy(),
@@ -142,7 +153,8 @@ def score(pair: Pair, geometry: bool = True) -> Scores:
         return counts
 
     step = max(1, PIECE // (height * width))
-    counts = sum(in_parallel(views, [(u, slice(v, v + step)) for u in range(rows) for v in range(0, columns, step)]))
+    jobs = [(u, slice(v, v + step)) for u in range(rows) for v in range(0, columns, step)]
+    counts = reduce(np.add, in_parallel(views, jobs))
     require_finite(pair, squares)
     if geometry:
         counts[0, 0] -= centre[0].size  # the central view against itself
@@ -169,7 +181,7 @@ def epi_ssim(pair: Pair) -> float | None:
         return total / count
 
     (rows, columns), (height, width), every = pair.grid, pair.size, slice(None)
-    directions = [
+    directions: list[list[Any]] = [
         [(u, every, epi_window(columns, width), 2) for u in range(rows if columns > 1 else 0)],
         [(every, v, epi_window(rows, height), 1) for v in range(columns if rows > 1 else 0)],
     ]

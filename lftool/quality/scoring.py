@@ -1,67 +1,38 @@
 """What is compared when two fields are scored: which views, pixels and channels, and in what units."""
 
 import logging
-from dataclasses import dataclass
 from threading import Lock
 from typing import Any
 
 import numpy as np
 
 from lftool.colour import LUMA, STUDIO_BLACK, STUDIO_SPAN
-from lftool.errors import LFToolError, UsageError
+from lftool.errors import LFToolError
+from lftool.io.lazy import window
 from lftool.lightfield import LightField
-from lftool.options import option
+from lftool.quality.options import Scoring
 
 log = logging.getLogger(__name__)
 
 GREY = np.array([0.2989, 0.5870, 0.1140], np.float32)
 """MATLAB's rgb2gray, as the APA paper uses it."""
-CHANNELS = ("auto", "all", "luma")
-PROTOCOLS = ("standard", "basiclfsr")
 
 
-@dataclass(frozen=True)
-class Scoring:
-    channel: str = option(
-        "What to score of RGB: all, or luma (BT.601, studio range). Default: luma for bench --scale and for "
-        "--protocol basiclfsr, otherwise all.",
-        "NAME",
-        default="auto",
-    )
-    border: int = option("Leave this many pixels at each edge out of the scores.", "N", int, 0)
-    protocol: str = option(
-        "standard, or basiclfsr: central 5x5 views, sizes cut to a multiple of 4, luma, SSIM with a data range of 2.",
-        "NAME",
-        default="standard",
-    )
-
-    def __post_init__(self) -> None:
-        if self.channel not in CHANNELS:
-            raise UsageError(f"--channel is one of {', '.join(CHANNELS)}, not {self.channel!r}")
-        if self.protocol not in PROTOCOLS:
-            raise UsageError(f"--protocol is one of {', '.join(PROTOCOLS)}, not {self.protocol!r}")
-        if self.border < 0:
-            raise UsageError(f"--border cannot be negative, as {self.border} is")
-
-    @property
-    def basiclfsr(self) -> bool:
-        return self.protocol == "basiclfsr"
-
-    def part(self, field: LightField, multiple: int = 4) -> LightField:
-        """The part of `field` that the protocol keeps."""
-        if not self.basiclfsr:
-            return field
-        if min(field.size) < multiple:
-            raise LFToolError(f"views of {by(field.size)} pixels are too small for --protocol basiclfsr")
-        views = [slice(max(n - 5, 0) // 2, max(n - 5, 0) // 2 + 5) for n in field.grid]
-        return field.replace(pixels=field.pixels[(*views, *(slice(n - n % multiple) for n in field.size))])
+def protocol_part(field: LightField, scoring: Scoring, multiple: int = 4) -> LightField:
+    """The part of `field` that the protocol keeps."""
+    if not scoring.basiclfsr:
+        return field
+    if min(field.size) < multiple:
+        raise LFToolError(f"views of {by(field.size)} pixels are too small for --protocol basiclfsr")
+    views = [slice(max(n - 5, 0) // 2, max(n - 5, 0) // 2 + 5) for n in field.grid]
+    return field.replace(pixels=window(field.pixels, *views, *(slice(n - n % multiple) for n in field.size)))
 
 
 class Pair:
     """A result and its reference, lined up pixel for pixel, with white at one."""
 
     def __init__(self, result: LightField, reference: LightField, scoring: Scoring) -> None:
-        self.fields = result, reference = scoring.part(result), scoring.part(reference)
+        self.fields = result, reference = protocol_part(result, scoring), protocol_part(reference, scoring)
         if result.grid != reference.grid:
             smaller = by(np.minimum(result.grid, reference.grid))
             raise LFToolError(
@@ -77,7 +48,8 @@ class Pair:
             raise LFToolError(f"--border {scoring.border} leaves nothing of views of {by(whole)} pixels")
         self.scoring, self.grid = scoring, reference.grid
         self.size = whole[0] - 2 * scoring.border, whole[1] - 2 * scoring.border
-        self.cut = reference.size[0] - whole[0], reference.size[1] - whole[1]
+        if whole != reference.size:
+            log.info("the reference is cut to the result's %s pixels, at the bottom and right", by(whole))
         self.centre = (self.grid[0] - 1) // 2, (self.grid[1] - 1) // 2
         self.rgb = reference.colour == "rgb"
         self.luma = self.rgb and (scoring.channel == "luma" or (scoring.channel == "auto" and scoring.basiclfsr))
@@ -91,9 +63,9 @@ class Pair:
 
     def read(self, u: int | slice, v: int | slice) -> list[np.ndarray]:
         """The scored pixels (..., H, W, C) of these views of both fields, as they are stored."""
-        window = [slice(self.scoring.border, self.scoring.border + n) for n in self.size]
+        area = [slice(self.scoring.border, self.scoring.border + n) for n in self.size]
         with self.reading:
-            return [np.asarray(f.pixels[(u, v, *window)])[..., : f.signal_channels] for f in self.fields]
+            return [np.asarray(f.pixels[(u, v, *area)])[..., : f.signal_channels] for f in self.fields]
 
     def planes(self, parts: list[np.ndarray]) -> list[np.ndarray]:
         """What `read` gave, or a piece of it, as float32 (C, ..., H, W) in the scored channels."""

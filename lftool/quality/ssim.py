@@ -29,10 +29,8 @@ def local_means(maps: np.ndarray, window: Window, axis: int) -> np.ndarray:
     count, extra = maps.shape[axis] - len(window) + 1, len(window) - 1
     means = np.empty((*maps.shape[:axis], count, *maps.shape[axis + 1 :]), np.float32)
     before = int(np.prod(maps.shape[:axis]))
-    if axis == maps.ndim - 1:
-        source, target = maps.reshape(before, -1), means.reshape(before, -1)
-    else:
-        source, target = maps.reshape(before, count + extra, -1), means.reshape(before, count, -1)
+    after = () if axis == maps.ndim - 1 else (-1,)
+    source, target = maps.reshape(before, count + extra, *after), means.reshape(before, count, *after)
     block = min(BLOCK, count)
     matrix, whole = band_matrix(window, block), count // block * block
     # Whole blocks first, then one more that ends at the edge.

@@ -9,9 +9,11 @@ from PIL import Image
 
 from lftool import LFToolError, LightField
 from lftool.colour import OPPONENT
-from lftool.quality.degrade import NOISES, degrade, true_noise
+from lftool.quality.degrade import degrade, true_noise
 from lftool.quality.noise import Lenslet, lenslet_noise
 from lftool.quality.reduction import reduce
+
+NOISES = ("white", "poisson", "lenslet")
 
 
 def random_field(*shape):
