@@ -92,6 +92,8 @@ def packing_of(stored: Stored, source: Source, request: Request, stated: Mapping
     if "n" in stored.axes:
         (count,) = stored.lengths("n")
         limits.check_count(count, limits.MAX_VIEWS, "views")
+        if not (layout or grid or request.axes or "t" in stored.axes):
+            check_pages_are_views(Stored(stored.array, stored.axes.replace("n", "t"), count // 2))
         others = f"; --axes {stored.axes.replace('n', 't')} if they are a time series" if "t" not in stored.axes else ""
         if len(stored.axes) > 3 and stored.axes[:2] in ("tn", "nc"):
             others += f"; --axes uv{stored.axes[2:]} if its first two axes are the grid"
@@ -109,15 +111,17 @@ def image_packing(stored: Stored, name: str, layout: str | None, grid: Any) -> t
             raise LFToolError("a quilt's name ends as in _qs8x6a0.75; without that, give --grid ROWSxCOLUMNS of tiles")
         limits.check_count(prod(grid), limits.MAX_VIEWS, "views")
         return "quilt", grid
-    if re.search(r"(?<![a-z])eslf\.", name.lower()) and layout in (None, "lenslet") and grid in (None, ESLF_GRID):
+    if re.search(r"[._-]eslf\.", name.lower()) and layout in (None, "lenslet") and grid in (None, ESLF_GRID):
+        log.info("by its name it is a lenslet image of 14x14 views; --grid says otherwise")
         return "lenslet", ESLF_GRID
     if grid == (1, 1):
         return layout or "mosaic", grid
     if not (layout and grid):
-        from lftool.analysis.packing import find_packing
-
-        layout, grid = find_packing(stored.image(), layout, grid)
-        log.info("%s: found a %s image of %dx%d views; --layout and --grid say otherwise", name, layout, *grid)
+        try:
+            layout, grid = find_in_pixels(stored, layout, grid)
+        except LFToolError as error:
+            hint = "; if its frames are views rather than points in time, give --layout stack"
+            raise LFToolError(f"{error}{hint if 't' in stored.axes else ''}") from None
     height, width = stored.lengths("hw")
     if (height % grid[0] or width % grid[1]) and (layout, grid) != ("lenslet", ESLF_GRID):
         raise LFToolError(
@@ -125,6 +129,25 @@ def image_packing(stored: Stored, name: str, layout: str | None, grid: Any) -> t
             "if the image was resized or cropped, use the original"
         )
     return layout, grid
+
+
+def find_in_pixels(stored: Stored, layout: str | None = None, grid: Grid | None = None) -> tuple[str, Grid]:
+    from lftool.analysis.packing import find_packing
+
+    return find_packing(stored.image(), layout, grid)
+
+
+def check_pages_are_views(page: Stored) -> None:
+    """A microscope's time-lapse is a stack too, and may well have a square number of pages."""
+    try:
+        layout, _ = find_in_pixels(page)
+    except LFToolError:
+        return
+    if layout == "lenslet":
+        raise LFToolError(
+            "its pages look like lenslet images; give --layout lenslet for a time series of them, "
+            "or --layout stack if each page is one view"
+        )
 
 
 def views_of(stored: Stored, layout: str, grid: Grid) -> LazyArray:

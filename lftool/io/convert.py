@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from lftool import explore
 from lftool.analysis.geometry import measure_geometry
 from lftool.analysis.view_order import AS_IS, reordered

@@ -65,8 +65,15 @@ def read(path: Path, request: Request) -> Sequence[LightField]:
     details = {}
     if settings := next((file for file in path.iterdir() if file.name.lower() == parameters.FILE), None):
         details["parameters"] = parameters.read_parameters(settings)
-    grid = request.grid or record.get("grid") or parameters.stated_grid(details.get("parameters", ""))
-    names = arrange(files, grid)
+    if prod(record.get("grid", ())) != len(files):  # views were added or removed after we wrote them
+        record |= {"grid": None, "view_order": None}
+    grid = request.grid or record.get("grid")
+    stated_grid = None if grid else parameters.stated_grid(details.get("parameters", ""))
+    try:
+        names = arrange(files, grid or stated_grid)
+    except LFToolError as error:
+        hint = f"; the grid is that of {parameters.FILE}, and --grid says otherwise" if stated_grid else ""
+        raise LFToolError(f"{error}{hint}") from None
     if others := sorted(set(pictures) - set(files)):
         log.info("%s: left out %d other pictures, such as %s", path.name, len(others), others[0])
     with reading(Path(names[0][0])):

@@ -32,7 +32,7 @@ def layout_for(output: Output) -> str:
         return "quilt"
     if source and source.layout in ("lenslet", "mosaic", "quilt"):
         return source.layout
-    return "lenslet" if "eslf" in name else "mosaic"
+    return "lenslet" if "_eslf" in name else "mosaic"
 
 
 def prepare(output: Output) -> Writer:

@@ -3,7 +3,6 @@
 import logging
 import shutil
 import struct
-import warnings
 from collections.abc import Collection, Sequence
 from math import prod
 from pathlib import Path
@@ -73,12 +72,14 @@ def read_v5(path: Path, key: str | None) -> tuple[dict[str, Pixels], list[str], 
     def load(name: str) -> np.ndarray:
         shape, kind = variables[name]
         check_memory(shape, np.dtype(DTYPES.get(kind, "uint8")))
-        with warnings.catch_warnings(action="error", category=np.exceptions.ComplexWarning):
-            return loadmat(path, variable_names=[name], mat_dtype=True)[name]
+        value = loadmat(path, variable_names=[name])[name]
+        # MATLAB stores whole doubles in the smallest type that holds them, which tells us that they are counts.
+        counts = value.dtype.name in ("uint8", "uint16") and value.max(initial=0) > 1
+        return value.astype(DTYPES[kind]) if kind == "double" and value.dtype.kind in "ui" and not counts else value
 
     record = parse_record(str(load(NAME).item())) if NAME in variables else {}
     shapes = {name: shape for name, (shape, kind) in variables.items() if kind in DTYPES}
-    members = {}
+    members: dict[str, np.ndarray] = {}
     if "." in key if key else not any(len(shape) >= 4 for shape in shapes.values()):
         for name in (name for name, about in variables.items() if about == ((1, 1), "struct")):
             value = load(name)[0, 0]
@@ -172,13 +173,13 @@ def write_v5(path: Path, packed: Packed, keys: list[str], record: str, original:
                 structs.setdefault(name, {})[field] = array.T
             savemat(file, structs, long_field_names=True)
             return
-        names, left = iter(keys), 0
+        names, size, left = iter(keys), 0, 0
         for _, band in packed.bands():
             for part in band if keys[1:] else [band]:
                 if not left:
-                    left = start_v5_array(file, next(names), shape[::-1], packed.dtype)
+                    size = left = start_v5_array(file, next(names), shape[::-1], packed.dtype)
                 left -= file.write(part.data.cast("B"))
-                file.write(bytes(0 if left else -file.tell() % 8))
+                file.write(bytes(0 if left else -size % 8))
 
 
 def start_v5_array(file: IO[bytes], name: str, shape: tuple[int, ...], dtype: np.dtype) -> int:

@@ -16,7 +16,7 @@ AXES = {"views": "uvhwc", "stack": "nhwc", "lenslet": "hwc", "mosaic": "hwc", "q
 
 
 class Packed:
-    """`output` in a layout, with the axes in the order given. Time, if there is more than one frame, comes first."""
+    """`output` in a layout, with the axes in the order given. Time, if there is any, comes first."""
 
     def __init__(self, output: Output, layout: str, axes: str | None = None) -> None:
         self.output, self.layout, self.dtype = output, layout, output.like.dtype
@@ -26,13 +26,14 @@ class Packed:
             self.tiles = quilt.tiles_for(output.like.grid, output.path.name, output.details.get("tiles"))
         lengths = shape if layout == "views" else packed_shape((*self.tiles, *shape[2:]), layout)
         self.length = dict(zip(AXES[layout], lengths, strict=True))
+        self.timed = output.count > 1 or "t" in (axes or "")
         axes = (axes or AXES[layout]).replace("t", "")
         if set(axes) - set(self.length) or any(n > 1 and axis not in axes for axis, n in self.length.items()):
             axes = AXES[layout]
         self.frame_axes = axes
         self.frame_shape = tuple(self.length[axis] for axis in axes)
-        self.axes = "t" * (output.count > 1) + axes
-        self.shape = (output.count,) * (output.count > 1) + self.frame_shape
+        self.axes = "t" * self.timed + axes
+        self.shape = (output.count,) * self.timed + self.frame_shape
 
     @classmethod
     def as_read(cls, output: Output) -> "Packed":
@@ -56,7 +57,7 @@ class Packed:
                 named = dict.fromkeys(self.length, range(1)) | dict(zip(self.frame_axes, spans, strict=True))
                 order = [*self.frame_axes, *(name for name in named if name not in self.frame_axes)]
                 block = self.block(frame, *named.values()).transpose([list(named).index(name) for name in order])
-                spans = [range(time, time + 1)] * (self.output.count > 1) + spans
+                spans = [range(time, time + 1)] * self.timed + spans
                 yield slices(*spans), np.ascontiguousarray(block).reshape([len(span) for span in spans])
 
     def block(self, frame: LazyArray, *spans: range) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Single pictures at their full bit depth: the views of a folder, and lenslet, mosaic and quilt images."""
 
 import logging
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ DTYPES = {
 CHANNELS = {"png": (1, 2, 3, 4), "ppm": (1, 3), "bmp": (1, 3), "jpg": (1, 3), "webp": (3, 4)}
 LONGEST_SIDE = {"jpg": 65500, "webp": 16383, "bmp": 32767}
 # Opened through their classes, since Image.open takes a large lenslet image for a decompression bomb.
-OPENERS = {
+OPENERS: dict[bytes, Callable[[Path], Image.Image]] = {
     b"\x89P": PngImagePlugin.PngImageFile,
     b"\xff\xd8": JpegImagePlugin.JpegImageFile,
     b"BM": BmpImagePlugin.BmpImageFile,
@@ -104,7 +105,8 @@ def write_picture(path: Path, kind: str, image: Pixels, like: LightField, record
     elif kind == "ppm":
         top = int(np.iinfo(like.dtype).max)
         # The number of bytes to a sample follows from maxval, which therefore cannot be 255 or less for uint16.
-        maxval = round(like.white) if top // 256 < like.white <= top and like.white >= 1 else top
+        white = like.source.details.get("white", like.white) if like.source else like.white  # not that of --white
+        maxval = round(white) if max(1, top // 256) < white <= top else top
         with path.open("wb") as file:
             file.write(f"P{6 if channels == 3 else 5}\n{width} {height}\n{maxval}\n".encode())
             file.writelines(band.clip(0, maxval).astype(like.dtype.newbyteorder(">")).tobytes() for band in bands)

@@ -17,7 +17,7 @@ def select(field: LightField, options: ReadOptions, origin: Source) -> LightFiel
         raise LFToolError(f"--crop {options.crop} is empty or leaves its views of {field.size[0]}x{field.size[1]}")
     pixels = window(field.pixels, *centre, *crop)
     source = field.source or origin
-    details = {**source.details, "size": pixels.shape[2:4]}
+    details = {**source.details, "size": pixels.shape[2:4], "white": field.white}
     if "names" in details:
         details["names"] = [row[centre[1]] for row in details["names"][centre[0]]]
     extra = None if options.channels else field.extra

@@ -93,7 +93,7 @@ def pixels_of(path: Path, series: Any) -> Pixels:
     import zarr
 
     array = zarr.open_array(series.aszarr(level=0), mode="r")
-    return LazyArray(shape, series.dtype, lambda *spans: array[slices(*spans)])  # type: ignore[arg-type, return-value]
+    return LazyArray(shape, series.dtype, lambda *spans: array[slices(*spans)])  # type: ignore[arg-type]
 
 
 def describe(file: tifffile.TiffFile, series: Any, request: Request) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -161,7 +161,9 @@ def prepare(output: Output) -> Writer:
     order = AXES[layout] if rgb else AXES[layout].replace("hwc", "chw")
     packed = Packed(output, layout, "".join(axis for axis in order if lengths[axis] > 1 or axis in "hw"))
     axes = packed.axes.translate(str.maketrans("tuvnhwc", "TTZZYX" + ("S" if rgb else "C")))
-    metadata = {"axes": axes, **output.details.get("ome" if ome else "imagej", {})}
+    # tifffile would take a width of 1 for the samples of a pixel.
+    spare = packed.shape[-1] == 1 and imagej
+    metadata = {"axes": axes + "S" * spare, **output.details.get("ome" if ome else "imagej", {})}
     others = RECORD.sub("", metadata.pop("Info", "")).strip()
     metadata["Description" if ome else "Info"] = f"{others}\n{NAME} = {packed.record(tiff_axes=axes)}".strip()
     options: dict[str, Any] = {"photometric": "rgb" if rgb else "minisblack", "metadata": metadata}
@@ -187,7 +189,7 @@ def prepare(output: Output) -> Writer:
             warnings.catch_warnings(action="ignore"),
             tifffile.TiffWriter(path, bigtiff=big, imagej=imagej, ome=ome) as tiff,
         ):
-            place = tiff.write(shape=packed.shape, dtype=packed.dtype, returnoffset=True, **options)
+            place = tiff.write(shape=packed.shape + (1,) * spare, dtype=packed.dtype, returnoffset=True, **options)
         assert place is not None
         with path.open("r+b") as file:
             file.seek(place[0])

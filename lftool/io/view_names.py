@@ -30,12 +30,12 @@ def pattern_of(name: str) -> str:
 
 def view_files(pictures: Sequence[str]) -> list[str]:
     """The largest family of names that differ only in their numbers."""
-    if any(name.lower().endswith(".ppm") for name in pictures):  # JPEG Pleno keeps depth maps as .pgm
-        pictures = [name for name in pictures if not name.lower().endswith(".pgm")]
     families = defaultdict(list)
     for name in sorted(pictures):
         if "#" in pattern_of(name) or len(pictures) == 1:
             families[pattern_of(name)].append(name)
+    for pattern, names in families.items():  # JPEG Pleno keeps depth maps beside the views, as .pgm
+        families[pattern] = [name for name in names if not name.lower().endswith(".pgm")] or names
     if not families:
         raise LFToolError("the names of its pictures have no numbers; name views by row and column, as in 00_01.png")
     best, *others = sorted(families.values(), key=len, reverse=True)
@@ -97,22 +97,15 @@ def by_row_and_column(files: Sequence[str], rows: Sequence[int], columns: Sequen
 def by_running_number(files: Sequence[str], numbers: Sequence[int], grid: Grid | None) -> Names:
     found = index(files, numbers)
     run = evenly_spaced(numbers)
-    if grid and len(run) < grid[0] * grid[1] and run.step == 1:
-        start = (
-            run.start if run.start == 0 or run.start > grid[0] * grid[1] else 1 if run[-1] >= grid[0] * grid[1] else 0
-        )
-        run = range(start, max(run[-1] + 1, start + grid[0] * grid[1]))
-        if len(files) * 2 < len(run) and len(files) == numbers_span(numbers):
-            run = evenly_spaced(numbers)  # the grid is wrong, rather than most of the views missing
+    # Views may be missing at either end too; but if most would be, it is the grid that is wrong.
+    if grid and run.step == 1 and len(run) < (count := grid[0] * grid[1]) < 2 * len(run):
+        start = max(0, run[-1] + 1 - count) if run.start <= count else run.start
+        run = range(start, start + count)
     if len(run) > len(files):
         missing = list(islice((f"number {number}" for number in run if number not in found), 8))
         raise LFToolError(f"its views, such as {files[0]}, have gaps: {some(missing, len(run) - len(files))} missing")
     rows, columns = grid_of_count(len(files), grid, "numbered pictures", f" (they run from {run[0]} to {run[-1]})")
     return [[found[run[u * columns + v]] for v in range(columns)] for u in range(rows)]
-
-
-def numbers_span(numbers: Sequence[int]) -> int:
-    return max(numbers) - min(numbers) + 1
 
 
 def index(files: Sequence[str], places: Sequence[object]) -> dict[object, str]:
