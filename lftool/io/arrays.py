@@ -68,7 +68,8 @@ def frames_of(array: Pixels, source: Source, request: Request, stated: Mapping[s
     if layout == "quilt":
         details["tiles"] = grid
         grid = stated["grid"] if "tiles" in stated else (1, quilt.count_views(first.image(), grid))
-    known = attributes(stated) | {"source": Source(source.path, source.format, layout, details)}
+    known = attributes(stated, array.dtype, *first.lengths("c"))
+    known["source"] = Source(source.path, source.format, layout, details)
     if pixel := stated.get("file_pixel_size"):
         known["pixel_size"] = (pixel[0] * grid[0], pixel[1] * grid[1]) if layout == "lenslet" else pixel
 
@@ -100,6 +101,8 @@ def packing_of(stored: Stored, source: Source, request: Request, stated: Mapping
         if count < 9:
             others += "; views that lie on no grid, as in Fourier light-field microscopy, cannot be used together"
         return "stack", grid_of_count(count, grid, "pages", others)
+    if layout == "stack" and grid == (1, 1):
+        return "views", grid
     if layout == "stack":
         raise LFToolError("it holds one image, not a stack of views; give --layout lenslet or --layout mosaic")
     return image_packing(stored, source.path.name, layout, grid and tuple(grid))

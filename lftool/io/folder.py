@@ -78,8 +78,7 @@ def read(path: Path, request: Request) -> Sequence[LightField]:
         log.info("%s: left out %d other pictures, such as %s", path.name, len(others), others[0])
     with reading(Path(names[0][0])):
         first, stated = read_picture(path / names[0][0])
-    if record.get("view") != [first.dtype.name, first.shape[2]]:  # the views were changed after we wrote them
-        record = {}
+    known = stated | attributes(record, first.dtype, first.shape[2])
 
     def fetch(us: range, vs: range, *within: range) -> np.ndarray:
         block = np.empty([len(span) for span in (us, vs, *within)], first.dtype)
@@ -99,7 +98,7 @@ def read(path: Path, request: Request) -> Sequence[LightField]:
 
     pixels = LazyArray((len(names), len(names[0]), *first.shape), first.dtype, fetch)
     source = Source(path, "folder", "views", {**details, "names": names})
-    return [LightField.of(pixels, source=source, **attributes(record or stated))]
+    return [LightField.of(pixels, source=source, **attributes(known, first.dtype, first.shape[2]))]
 
 
 def kind_of(view: np.ndarray, stated: dict) -> str:
@@ -114,7 +113,7 @@ def prepare(output: Output) -> Writer:
         raise LFToolError(f"a folder holds separate views; for a {output.options.out_layout}, name a .png or .tif file")
     names = names_for(output)
     kinds = [[KINDS[Path(name).suffix.lower()] for name in row] for row in names]
-    extras = {RECORD_FILE: record_of(like, layout="views", view=[like.dtype.name, like.channels]).encode()}
+    extras = {RECORD_FILE: record_of(like, layout="views").encode()}
     if "parameters" in output.details:
         extras[parameters.FILE] = parameters.resized(output.details["parameters"], like.shape, output.scale)
     frames = [frame_name(time, output.count) for time in range(output.count)] if output.count > 1 else [""]

@@ -101,7 +101,7 @@ def prepare(output: Output) -> Writer:
                     copy_others(old, file, output.replaced)
                 resize_attributes(file, output)
             file.attrs[NAME] = packed.record(keys=keys)
-            if not keys[1:]:
+            if not keys[1:] and not (output.origin and "axes" in arrays[0].attrs):
                 arrays[0].attrs["axes"] = packed.axes
             packed.fill(*arrays)
 
@@ -136,7 +136,7 @@ def resize_attributes(file: h5py.File, output: Output) -> None:
     """Bring old HCI's and OpenLF's sizes up to date."""
     rows, columns, height, width, _ = output.like.shape
     sizes = {"vRes": rows, "hRes": columns, "yRes": height, "xRes": width, "cams_v": rows, "cams_h": columns}
-    sizes |= {"height": height, "width": width}
+    sizes |= {"height": rows * height, "width": columns * width}  # of OpenLF's whole mosaic
     for attributes in file.attrs, file.get(DEFAULT_KEY, file).attrs:
         for name in sizes.keys() & attributes.keys():
             if {"vRes", "cams_v"} & attributes.keys():

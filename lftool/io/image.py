@@ -28,6 +28,8 @@ def layout_for(output: Output) -> str:
     name, source = output.path.name.lower(), output.like.source
     if output.options.out_layout:
         return output.options.out_layout
+    if output.like.grid == (1, 1):
+        return "mosaic"
     if quilt.tiles_in(name):
         return "quilt"
     if source and source.layout in ("lenslet", "mosaic", "quilt"):

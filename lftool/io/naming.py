@@ -20,6 +20,9 @@ def result_path(field: LightField, out: str | None, tag: str, many: bool = False
         raise UsageError("the field comes from no file, so its result needs a name")
     path = field.source.path.resolve() if field.source.path.name in ("", "..") else field.source.path
     stem, ending = split_name(path, field.source)
+    if field.source.layout == "quilt" and (tiles := field.source.details.get("tiles")):
+        rows, columns = quilt.tiles_for((1, field.grid[1]), "", tiles)  # --views may have left fewer
+        ending = re.sub(r"(?i)(?<=_qs)\d+x\d+", f"{columns}x{rows}", ending)
     return (path.parent if out is None else Path(out)) / f"{stem}_{tag}{ending}"
 
 

@@ -1,6 +1,7 @@
 """A result on its way into a file, as a format's writer sees it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,9 @@ class Output:
         self.gain, self.white = white / first.white, first.white
         pixels = np.broadcast_to(np.zeros((), dtype), first.shape)
         self.like = first.replace(pixels=pixels, dtype=dtype, white=white, black=first.black * self.gain)
+        if first.source and "white" in (details := first.source.details):
+            source = replace(first.source, details={**details, "white": details["white"] * self.gain})
+            self.like = self.like.replace(source=source)
         self.frames: Sequence[LightField] = ()
         self.time, self.current = 0, [first]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import imagecodecs
 import numpy as np
-from PIL import BmpImagePlugin, Image, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
+from PIL import BmpImagePlugin, Image, ImageOps, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
 from lftool.errors import LFToolError
 from lftool.io.detect import check_content
@@ -62,6 +62,7 @@ def read_picture(path: Path) -> tuple[np.ndarray, dict[str, Any]]:
         if image.format == "PNG":  # Pillow would cut 16-bit colour down to 8 bits
             pixels = imagecodecs.png_decode(path.read_bytes())
         else:
+            ImageOps.exif_transpose(image, in_place=True)
             pixels = np.array(image if image.mode in ("L", "RGB", "RGBA") else image.convert("RGB"))
     pixels = np.atleast_3d(pixels)
     if record.get("shape") != list(pixels.shape):  # an editor has changed the picture and kept the record

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
+
 from lftool.errors import LFToolError
 from lftool.lightfield import LightField
 
@@ -16,7 +18,8 @@ ATTRIBUTES = ("white", "black", "colour", "extra", "pixel_size", "pixel_unit", "
 
 def record_of(field: LightField, **storage: Any) -> str:
     """One line of ASCII. `storage` says how the pixels lie in the file."""
-    about = {"format_version": VERSION, "software": f"lftool {version('lftool')}", "grid": field.grid, **storage}
+    about = {"format_version": VERSION, "software": f"lftool {version('lftool')}", "grid": field.grid}
+    about |= {"dtype": field.dtype.name, "channels": field.channels, **storage}
     return json.dumps(about | {name: getattr(field, name) for name in ATTRIBUTES}, default=plain)
 
 
@@ -39,6 +42,8 @@ def parse_record(text: str | bytes | None) -> dict[str, Any]:
     return record
 
 
-def attributes(stated: Mapping[str, Any]) -> dict[str, Any]:
-    """Those entries that are attributes of a `LightField`."""
-    return {name: stated[name] for name in ATTRIBUTES if stated.get(name) not in (None, [])}
+def attributes(stated: Mapping[str, Any], dtype: np.dtype, channels: int) -> dict[str, Any]:
+    """The entries that are attributes of a `LightField`, and still hold if another program has changed the pixels."""
+    stale = ["white", "black"] if stated.get("dtype", dtype.name) != dtype.name else []
+    stale += ["colour", "extra"] if stated.get("channels", channels) != channels else []
+    return {name: stated[name] for name in ATTRIBUTES if name not in stale and stated.get(name) not in (None, [])}

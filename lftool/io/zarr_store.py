@@ -1,5 +1,6 @@
 """Zarr: one array, which napari opens as it is; an array in a group; or the finest level of an OME-Zarr image."""
 
+import asyncio
 import copy
 import json
 import shutil
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import zarr
+from zarr.core.sync import sync
 from zarr.storage import LocalStore
 
 from lftool.io.arrays import frames_of
@@ -90,7 +92,18 @@ def prepare(output: Output) -> Writer:
         zarr.open(LocalStore(path), mode="r+").attrs[NAME] = json.loads(packed.record(keys=[key]))
         packed.fill(array)
 
-    return write
+    def write_and_wait(path: Path) -> None:
+        try:
+            write(path)
+        except BaseException:
+            sync(other_tasks())  # or chunks would go on arriving after the folder has been removed
+            raise
+
+    return write_and_wait
+
+
+async def other_tasks() -> None:
+    await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True)
 
 
 def copy_others(original: Path, path: Path, key: str, packed: Packed) -> None:

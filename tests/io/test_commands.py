@@ -1,6 +1,6 @@
 import json
-import sys
-from types import SimpleNamespace
+from importlib.metadata import EntryPoint
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +8,6 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from lftool import LightField, read, registry, write
-from lftool.io.format import Format
 from lftool.render import render_scene
 
 
@@ -66,16 +65,12 @@ def test_a_wrong_option_is_a_usage_error(words, cli, tmp_path):
     assert words.split()[0] in result.stderr
 
 
-def test_a_plugin_format_gets_options_and_safe_writing(scene, cli, tmp_path, monkeypatch):
-    def read_text(path, request):
-        return [LightField.of(np.array(json.loads(path.read_text()), np.uint8))]
-
-    def prepare(output):
-        output.need_one_frame("a text file")
-        return lambda path: path.write_text(json.dumps(output.frame()[:].tolist()))
-
-    monkeypatch.setitem(sys.modules, "text_format", SimpleNamespace(read=read_text, prepare=prepare))
-    monkeypatch.setitem(registry.installed().formats, "text", Format("text", "text_format", (".lf.json",)))
+def test_the_manuals_format_plugin_gets_options_and_safe_writing(scene, cli, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "formats.md").read_text("utf-8")
+    (tmp_path / "lftool_text.py").write_text(manual.split("```python\n")[1].split("```")[0])
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(registry.installed(), "formats", dict(registry.installed().formats))
+    registry.installed().add(EntryPoint("text", "lftool_text", "lftool"))
     write(scene[..., :4, :4, :], tmp_path / "f.lf.json")
     assert_array_equal(read(tmp_path / "f.lf.json", views=3), scene[1:4, 1:4, :4, :4])
     assert cli("convert", tmp_path / "f.lf.json", tmp_path / "g.lf.json").exit_code == 0

@@ -112,6 +112,9 @@ def test_ten_bit_ppm_keeps_its_maxval(tmp_path):
     assert_array_equal(field, pixels)
     write(read(tmp_path / "in", white=500), tmp_path / "out")
     assert (tmp_path / "out" / "001_002.ppm").read_bytes() == (tmp_path / "in" / "001_002.ppm").read_bytes()
+    write(field.replace(dtype=np.dtype(np.float32)), tmp_path / "floats.h5")
+    write(read(tmp_path / "floats.h5"), tmp_path / "deep", dtype="uint16", view_format="ppm")
+    np.testing.assert_allclose(read(tmp_path / "deep"), pixels * (65535 / 1023), atol=0.51)
 
 
 def test_lossy_views_come_out_as_png(tmp_path):

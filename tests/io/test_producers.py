@@ -13,6 +13,7 @@ from PIL import Image
 from lftool import LFToolError, LightField, read, write
 from lftool.io import tiff
 from lftool.io.files import read_series
+from lftool.io.naming import result_path
 from lftool.io.packings import pack
 from lftool.render import render_scene
 
@@ -59,10 +60,11 @@ def test_openlf_stays_openlf(tmp_path):
     with h5py.File(tmp_path / "lf.h5", "w") as file:
         for channel, name in enumerate("rgb"):
             file[f"LF/{name}"] = pack(pixels, "mosaic")[..., channel]
-        file["LF"].attrs.update(cams_v=3, cams_h=2)
+        file["LF"].attrs.update(cams_v=3, cams_h=2, height=24, width=20)
     write(doubled(read(tmp_path / "lf.h5")), tmp_path / "out.h5")
     with h5py.File(tmp_path / "out.h5") as file:
-        assert (file["LF/g"].shape, file["LF"].attrs["cams_v"]) == ((48, 40), 3)
+        assert file["LF/g"].shape == (48, 40)
+        assert dict(file["LF"].attrs) == {"cams_v": 3, "cams_h": 2, "height": 48, "width": 40}
     assert_array_equal(np.asarray(read(tmp_path / "out.h5"))[:, :, ::2, ::2], pixels)
 
 
@@ -149,6 +151,7 @@ def test_a_quilt_starts_at_the_bottom_left(tmp_path):
     assert_array_equal(image[16:, :24], pixels[0, 0])
     assert_array_equal(image[:16, 24:48], pixels[0, 4])
     assert_array_equal(read(tmp_path / "a_qs3x2a1.5.bmp"), pixels)
+    assert result_path(read(tmp_path / "a_qs3x2a1.5.bmp", views="1x3"), None, "x2").name == "a_x2_qs2x2a1.5.bmp"
     with pytest.raises(LFToolError, match="--views 1x3"):
         write(noise(3, 3, 4, 4), tmp_path / "b_qs3x3a1.png")
 
@@ -244,3 +247,18 @@ def test_channels_are_colour_only_where_something_says_so(tmp_path):
     write(read(tmp_path / "f.npy", channels="rgb"), tmp_path / "rgba.h5")
     assert (read(tmp_path / "rgba.h5").colour, read(tmp_path / "rgba.h5").extra) == ("rgb", "alpha")
     assert read(tmp_path / "rgba.h5", channels="separate").signal_channels == 4
+
+
+def test_a_photograph_is_turned_upright(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(noise(8, 16, 3)).save(tmp_path / "photo.JPG", exif=exif)
+    assert read(tmp_path / "photo.JPG", grid="1x1").shape == (1, 1, 16, 8, 3)
+
+
+def test_recorded_levels_lapse_when_another_program_changes_the_type(tmp_path):
+    write(LightField.of(noise(2, 2, 8, 8, 3, dtype="u2"), white=4095), tmp_path / "f.h5")
+    with h5py.File(tmp_path / "f.h5", "r+") as file:
+        del file["LF"]
+        file["LF"] = noise(2, 2, 8, 8, 1)
+    assert (read(tmp_path / "f.h5").white, read(tmp_path / "f.h5").colour) == (255, "separate")
