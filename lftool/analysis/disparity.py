@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lftool.analysis.matching import Matcher, neighbours, pooled
+from lftool.analysis.matching import Matcher, neighbours, pooled, summit
 from lftool.analysis.sampling import Sheets, central_first
 
 FEWEST, MOST = 100, 480
@@ -33,18 +33,10 @@ def sample_disparities(sheets: Sheets, index: np.ndarray, lit: np.ndarray) -> np
         # Noise that neighbouring views share matches at zero disparity, but fades with their distance.
         sure &= confirmed | (np.abs(disparity) > 0.75)
         disparity = np.where(confirmed, (around + far_peak - step - 1) / step, disparity)
-    return disparity[sure]
-
-
-def summit(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where (P, N, K) scores peak, to a fraction of a shift, and how high; a peak at either end has no height."""
-    total = pooled(scores)
-    top = total.argmax(1)
-    inner = top.clip(1, total.shape[1] - 2)
-    three = np.take_along_axis(scores, (inner[:, None] + [-1, 0, 1])[None], 2)
-    left, middle, right = pooled(np.where(np.isnan(three).any(2, keepdims=True), np.nan, three)).T
-    fraction = ((right - left) / np.maximum(4 * middle - 2 * left - 2 * right, 1e-6)).clip(-1, 1)
-    return inner + fraction, np.where(top == inner, middle + fraction * (right - left) / 4, 0)
+    disparity, height = disparity[sure], height[sure]
+    # A chance match seldom lands where others do.
+    company = (np.abs(disparity[:, None] - disparity) < np.maximum(1, 0.1 * np.abs(disparity))).sum(1)
+    return disparity[(company > max(2, len(disparity) / 40)) | ((height > 0.9) & (company > 1))]
 
 
 def unrivalled(scores: np.ndarray, peak: np.ndarray, height: np.ndarray, cells: float) -> np.ndarray:
@@ -53,6 +45,8 @@ def unrivalled(scores: np.ndarray, peak: np.ndarray, height: np.ndarray, cells: 
     rim = np.pad(total, ((0, 0), (1, 1)), constant_values=-1)
     rivals = (total >= rim[:, :-2]) & (total >= rim[:, 2:]) & (np.abs(np.arange(total.shape[1]) - peak[:, None]) > 1.5)
     rival = np.where(rivals, total, 0).max(1)
-    views = np.isfinite(scores[:, np.arange(len(peak)), np.rint(peak).astype(int)]).sum(0)
+    each = scores[:, np.arange(len(peak)), np.rint(peak).astype(int)]
+    views = np.isfinite(each).sum(0)
+    seconded = (each > 0.6 * height).sum(0) >= min(2, len(scores) - 1)
     strength, rival_strength = np.arctanh(np.clip([height, rival], 0, 0.995)) * np.sqrt(cells * views)
-    return (strength > 5.5) & (strength - rival_strength > 2) & (1 - height < 0.8 * (1 - rival))
+    return seconded & (strength > 5.5) & (strength - rival_strength > 2) & (1 - height < 0.8 * (1 - rival))

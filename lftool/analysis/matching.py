@@ -72,6 +72,17 @@ def pooled(scores: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(scores), 0, scores).sum(0) / (0.85 * count + 0.15 * len(scores))
 
 
+def summit(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where (P, N, K) scores peak, to a fraction of a shift, and how high; a peak at either end has no height."""
+    total = pooled(scores)
+    top = total.argmax(1)
+    inner = top.clip(1, total.shape[1] - 2)
+    three = np.take_along_axis(scores, (inner[:, None] + [-1, 0, 1])[None], 2)
+    left, middle, right = pooled(np.where(np.isnan(three).any(2, keepdims=True), np.nan, three)).T
+    fraction = ((right - left) / np.maximum(4 * middle - 2 * left - 2 * right, 1e-6)).clip(-1, 1)
+    return inner + fraction, np.where(top == inner, middle + fraction * (right - left) / 4, 0)
+
+
 def neighbours(index: np.ndarray, lit: np.ndarray, origin: View, step: int) -> list[tuple[View, int, int]]:
     """The lit views `step` away from `origin` in the grid that `index` corrects, each with its axis and direction.
 

@@ -6,7 +6,7 @@ gradients see motion far below a pixel, even in heavy noise, and patch matching 
 
 import numpy as np
 
-from lftool.analysis.matching import Matcher, neighbours, pooled
+from lftool.analysis.matching import Matcher, neighbours, summit
 from lftool.analysis.sampling import Sheets, View, blurred, central_first, patches
 from lftool.analysis.view_order import AS_IS, order_index
 
@@ -20,6 +20,10 @@ ORDERS = [
 
 SURE = 3.5
 """By how many standard errors an order must beat as-is."""
+WIDE = 1.2
+"""The disparity from which matching sees more than gradients."""
+TIE = 0.03
+"""Correlations that differ by less say little."""
 VIEWS = 49
 """The most views whose gradients are compared."""
 STILL = 0.004
@@ -35,18 +39,25 @@ def find_order(sheets: Sheets, lit: np.ndarray) -> str:
     best = int(shares.sum(1).argmax())
     if best == 0 and shares[0].mean() > 0.5 and min(lead(shares[0] - other) for other in shares[1:]) > SURE:
         return AS_IS
-    matches, wide = match_scores(sheets, lit, indices)
-    if wide:
-        best = int(matches.sum(1).argmax())
-        # Where only one axis has parallax, orders that differ along the other tie.
-        return ORDERS[best] if lead(matches[best] - matches[0]) > SURE else AS_IS
+    matches, shifts = match_scores(sheets, lit, indices)
+
+    def match_lead(first: int, second: int) -> float:
+        moving = np.maximum(shifts[first], shifts[second]) > WIDE
+        return lead((matches[first] - matches[second])[moving], TIE)
+
+    matched = int(matches.sum(1).argmax())
+    good = matches[matched] > max(0.5, np.median(matches[matched]))
+    wide = good.sum() >= 4 and np.mean(shifts[matched][good] > WIDE) > 0.5
     clear = lead(shares[best] - shares[0]) > SURE and lead(agreement[best]) > SURE - 1
-    return ORDERS[best] if clear and lead(matches[0] - matches[best]) < SURE - 1 else AS_IS
+    # Gradients take a repeating texture that moves far for one that moves little, so matching has the last word.
+    if clear and match_lead(matched, best) < SURE - 1 and (not wide or match_lead(best, 0) > SURE - 2):
+        return ORDERS[best]
+    return ORDERS[matched] if match_lead(matched, 0) > SURE else AS_IS
 
 
-def lead(differences: np.ndarray) -> float:
+def lead(differences: np.ndarray, tie: float = 1e-6) -> float:
     """How many standard errors their sum lies above zero, if each were as likely to have the other sign."""
-    return float(differences.sum() / np.sqrt(np.square(differences).sum() + 1e-12))
+    return float(differences.sum() / np.sqrt(np.square(differences).sum() + tie**2 * (len(differences) + 1)))
 
 
 def gradient_scores(sheets: Sheets, lit: np.ndarray, indices: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -74,7 +85,7 @@ def patch_motion(sheets: Sheets, views: list[View]) -> tuple[np.ndarray, np.ndar
 
     The mean does not depend on the order, has little noise, and is blurred most where the motion is largest.
     """
-    side = int(np.clip(np.sqrt(np.prod(sheets.shape) / 150), 4, min(24, *sheets.shape)))
+    side = int(np.clip(np.sqrt(np.prod(sheets.shape) / 150), 3, min(24, *sheets.shape)))
     corners, shape = sheets.corners(side, 1000, side), (side, side)
     mean = blurred(sum(sheets.sharp(view) for view in views) / np.float32(len(views)), sheets.passes)
     basis = np.stack([patches(image, corners, shape) for image in (mean, *np.gradient(mean))], 1)
@@ -88,21 +99,17 @@ def patch_motion(sheets: Sheets, views: list[View]) -> tuple[np.ndarray, np.ndar
     return np.nan_to_num(motion - motion.mean(1, keepdims=True)), (gradients @ gradients.swapaxes(1, 2)).astype(float)
 
 
-def match_scores(sheets: Sheets, lit: np.ndarray, indices: list[np.ndarray]) -> tuple[np.ndarray, bool]:
-    """(orders, patches): how well one disparity matches a patch in the neighbouring views; and whether the best
-    order's disparities are too wide for gradients."""
+def match_scores(sheets: Sheets, lit: np.ndarray, indices: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """(orders, patches) twice: how well one disparity matches a patch in the neighbouring views, and its size."""
     # Off the central row and column, where a serpentine grid has other neighbours than a straight one.
     origin = central_first(lit, 0.75)[0]
     matcher = Matcher(sheets, origin, int(np.clip(np.prod(sheets.field.shape[:4]) // 20000, 64, 300)))
     around = [neighbours(index, lit, origin, 1) for index in indices]
     pairs = {(view, axis) for near in around for view, axis, _ in near}
     scores = {pair: matcher.scores(*pair, matcher.reach) for pair in pairs}
-    totals = np.zeros((len(indices), len(matcher.corners), 2 * matcher.reach + 1), np.float32)
-    for total, near in zip(totals, around, strict=True):
+    heights, shifts = np.zeros((2, len(indices), len(matcher.corners)))
+    for order, near in enumerate(around):
         if near:
-            total[:] = pooled(np.array([scores[view, axis][:, ::sign] for view, axis, sign in near]))
-    heights = totals.max(2)
-    best = heights.sum(1).argmax()
-    good = heights[best] > max(0.5, np.median(heights[best]))
-    shifts = np.abs(totals[best].argmax(1) - matcher.reach)[good]
-    return heights, bool(good.sum() >= 4 and np.mean(shifts >= 2) > 0.5)
+            peaks, heights[order] = summit(np.array([scores[view, axis][:, ::sign] for view, axis, sign in near]))
+            shifts[order] = np.abs(peaks - matcher.reach)
+    return heights, shifts

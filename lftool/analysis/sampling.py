@@ -59,14 +59,14 @@ def blurred(images: np.ndarray, passes: int) -> np.ndarray:
     return images
 
 
-def binned(image: np.ndarray, rows: int, columns: int) -> np.ndarray:
-    """The means of whole blocks of `rows` x `columns` pixels."""
+def binned(images: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """The means of whole blocks of `rows` x `columns` pixels of (..., H, W) images."""
     for factor in (rows, columns):
         if factor > 1:
-            end = len(image) // factor * factor
-            image = sum(image[start:end:factor] for start in range(factor)) / image.dtype.type(factor)
-        image = image.T
-    return image
+            end = images.shape[-2] // factor * factor
+            images = sum(images[..., start:end:factor, :] for start in range(factor)) / images.dtype.type(factor)
+        images = images.swapaxes(-1, -2)
+    return images
 
 
 def detail(images: np.ndarray) -> np.ndarray:
