@@ -8,8 +8,8 @@ from lftool.analysis.noise_curve import TINY, Curve, fit_curve
 from lftool.analysis.noise_energy import Energies, Reading, measure
 from lftool.analysis.noise_patches import Block, Patches
 
-LEAST_EXCESS = 1.1
-"""Correlation is ignored if it hides less of the variance than this factor."""
+LEAST_BETWEEN_VIEWS, LEAST_BETWEEN_PIXELS = 1.35, 1.08
+"""Correlation is ignored if it hides less of the variance than these factors."""
 NO_SUPPORT, FULL_SUPPORT = 0.03, 0.28
 """The shares of patches that bear a curve out, between which it goes from being ignored to being taken whole."""
 VIEW_TOLERANCE = 0.08
@@ -68,8 +68,9 @@ def allow_for_correlation(white: Curve, light: np.ndarray, energies: Energies) -
     variance = np.minimum(values / in_broad, 1.5 * coarseness * fine.variance / in_quiet.clip(1e-6))
     # Correlated squares are worth about a quarter as many independent ones.
     full = fit_curve(light, Reading(variance, broad.leak / in_broad, broad.terms // 4), energies.usable)
-    excess = np.average(coarseness / in_quiet.clip(0.1), 1, flatness)
-    use = (excess > LEAST_EXCESS) & (full.support > np.maximum(FULL_SUPPORT, 0.95 * white.support))
+    hidden = np.average(1 / in_quiet.clip(0.1), 1, flatness)
+    correlated = (hidden > LEAST_BETWEEN_VIEWS) | (coarseness[:, 0] > LEAST_BETWEEN_PIXELS)
+    use = correlated & (full.support > np.maximum(FULL_SUPPORT, 0.95 * white.support))
     return full.where(use, white), correlation * use
 
 

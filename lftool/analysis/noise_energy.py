@@ -22,6 +22,8 @@ LEAK_FINE, LEAK_BROAD = 0.003, 0.004
 """The shares of a patch's whole energy that may pass for noise in each reading."""
 LEAK_MIXED, LEAK_MIDDLE, LEAK_COARSE = 0.2, 0.03, 0.15
 """Likewise, of what the mixed modes and the coarser bands hold beyond noise."""
+LEAK_ALONE = 0.12
+"""LEAK_MIDDLE for a single view, which has no other to vouch for its texture."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +93,7 @@ def measure(patches: Patches, block: Block, limits: tuple[float, float] | None) 
     fine_leak = LEAK_FINE * mean(every, FINE, FINE)
     if (mixed := tier == MIXED).any():
         fine_leak = np.minimum(fine_leak, LEAK_MIXED * (mean(mixed, FINE, FINE) - fine).clip(0))
-    fine_leak += LEAK_MIDDLE * (mean(quiet, MIDDLE, MIDDLE) - fine).clip(0)
+    fine_leak += (LEAK_MIDDLE if views > 1 else LEAK_ALONE) * (mean(quiet, MIDDLE, MIDDLE) - fine).clip(0)
     broad_leak = LEAK_BROAD * mean(every, MIDDLE, FINE) + LEAK_COARSE * (mean(rest, COARSE, COARSE) - 3 * broad).clip(0)
 
     ceiling = even_variance(modes[:, :, quiet][patches.layer].mT @ values.reshape(count, views, -1), raw.shape, colours)
