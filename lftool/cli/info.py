@@ -55,7 +55,11 @@ def lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "disparity", f"{ends[0]:+.2f} to {ends[1]:+.2f} pixels a view" if ends else "none could be measured"
     yield "noise", f"sigma {facts['sigma']:.3g} ({facts['sigma_counts']:.3g} counts)"
     for number, step in enumerate(facts["history"]):
-        settings = ", ".join(
-            f"{name} {value}" for name, value in step.items() if name != "step" and value not in (None, {})
+        # Lists, such as the scenes that a method was trained on, are left to --json.
+        shown = {
+            name: value for name, value in step.items() if value and name != "step" and not isinstance(value, list)
+        }
+        settings = (
+            f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}" for name, value in shown.items()
         )
-        yield "" if number else "history", f"{step['step']}: {settings}"
+        yield "" if number else "history", f"{step['step']}: {', '.join(settings)}"
