@@ -45,6 +45,6 @@ def register_methods(register: Callable[[Method], None]) -> None:
             noise="level",
             reach=48,
             bytes_per_pixel=1024,
-            options=(Option("profile", "np", "BM3D's settings: normal, or slower and finer.", ("np", "high")),),
+            options=(Option("profile", "np", "The bm3d package's profile of settings.", ("np", "high")),),
         )
     )

@@ -96,3 +96,8 @@ def print_tables(results: Sequence["Result"]) -> None:
         out.print(table, crop=False, width=table.width)
         for note in tables.notes(some):
             out.print(note, style="dim", soft_wrap=True)
+    if len(results) == 1 and not results[0].setting and (scores := results[0].scores) and scores.view_psnr.size > 1:
+        for title, values, digits in ("PSNR", scores.view_psnr, 2), ("SSIM", scores.view_ssim, 4):
+            out.print(f"\n{title} of each view", style="bold")
+            for views in values:
+                out.print(" ".join(f"{value:6.{digits}f}" for value in views), soft_wrap=True)

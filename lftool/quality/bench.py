@@ -151,7 +151,7 @@ class Bench:
         facts = {"task": job.method.task, "scale": setting.scale, "sigma": degraded.history[-1]["sigma"]}
         facts |= asdict(self.degrading) | {"blind": self.blind, "sigma_used": step["sigma"]} | cost
         facts |= {name: step[name] for name in ("device", "precision", "weights")}
-        facts["hardware"] = describe(torch.device(step["device"]))
+        facts |= {"hardware": describe(torch.device(step["device"])), "threads": torch.get_num_threads()}
         facts["trained_on_scene"] = among(name_of(self.scenes[scene]), step["trained_on"])
         pair = Pair(result, clean, setting.scoring)
         scores = score(pair)

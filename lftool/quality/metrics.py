@@ -15,11 +15,11 @@ from lftool.lightfield import LightField
 from lftool.quality import parallax
 from lftool.quality.options import Scoring
 from lftool.quality.scoring import Pair
-from lftool.quality.ssim import Window, gaussian_window, ssim_map, uniform_window
+from lftool.quality.ssim import Window, gaussian_window, scratch, ssim_map, uniform_window
 
 MOST_THREADS = 8
-PIECE = 1 << 16
-"""About how many pixels are worked on at a time, so that they stay in cache."""
+PIECE = 1 << 17
+"""About how many pixels are worked on at a time."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,9 @@ class Conventions:
         channel = {"luma": "luma (BT.601, studio range)", "rgb": "RGB"}.get(self.channel, self.channel)
         crop = f"{self.border} pixels cropped from each edge" if self.border else "no border cropped"
         window = f"{self.ssim_window}x{self.ssim_window} Gaussian window"
+        span = f"{self.peak:g}" if self.ssim_range == self.peak else f"{self.ssim_range / self.peak:g} x {self.peak:g}"
         protocol = "; BasicLFSR's protocol" if self.protocol == "basiclfsr" else ""
-        return f"{channel}; PSNR peak {self.peak:g}; SSIM range {self.ssim_range:g}, {window}; {crop}{protocol}"
+        return f"{channel}; PSNR peak {self.peak:g}; SSIM range {span}, {window}; {crop}{protocol}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +125,7 @@ def evaluate(
 ) -> Scores:
     """Score `result`, neither rounded nor clipped. `scoring` holds the fields of `Scoring`.
 
-    Without `geometry`, EPI SSIM and the parallax curve are left out, which takes a third of the time.
+    Without `geometry`, EPI SSIM and the parallax curve are left out, which more than halves the time.
     """
     return score(Pair(as_field(result), as_field(reference), Scoring(**scoring)), geometry)
 
@@ -144,24 +145,25 @@ def score(pair: Pair, geometry: bool = True) -> Scores:
         for new, (a, b) in bands(pair, pair.read(u, some), len(window) - 1):
             for x, y in zip(a, b, strict=True):
                 index = ssim_map(x, y, window, (1, 2), data_range, sample=pair.scoring.basiclfsr)
-                similarity[u, some] += index.sum((1, 2)) / len(a)
+                similarity[u, some] += index.sum((1, 2))
             a, b = (planes[:, :, new.start - new.stop :] for planes in (a, b))
-            squares[u, some] += np.square(a - b).sum((2, 3)).mean(0)
+            error = np.subtract(a, b, out=scratch.take(*a.shape))
+            squares[u, some] += np.square(error, out=error).sum((2, 3)).mean(0)
             if geometry:
                 a, b = a - centre[0][:, None, new], b - centre[1][:, None, new]
                 counts += parallax.count_differences(a, b)
         return counts
 
-    step = max(1, PIECE // (height * width))
+    step = max(1, PIECE // 4 // (height * width))  # small views go a few at a time
     jobs = [(u, slice(v, v + step)) for u in range(rows) for v in range(0, columns, step)]
-    counts = reduce(np.add, in_parallel(views, jobs))
+    counts = reduce(np.add, in_parallel(views, jobs, height * width))
     require_finite(pair, squares)
     if geometry:
         counts[0, 0] -= centre[0].size  # the central view against itself
-    peak = pair.whites[1]
+    peak, channels = pair.whites[1], 1 if pair.luma else pair.fields[1].signal_channels
     return Scores(
         decibels(squares / (height * width)),
-        similarity / ((height - len(window) + 1) * (width - len(window) + 1)),
+        similarity / (channels * (height - len(window) + 1) * (width - len(window) + 1)),
         epi_ssim(pair) if geometry else None,
         parallax.curve(counts),
         pair.size,
@@ -185,7 +187,7 @@ def epi_ssim(pair: Pair) -> float | None:
         [(u, every, epi_window(columns, width), 2) for u in range(rows if columns > 1 else 0)],
         [(every, v, epi_window(rows, height), 1) for v in range(columns if rows > 1 else 0)],
     ]
-    means = [np.mean(list(in_parallel(line, lines))) for lines in directions if lines]
+    means = [np.mean(list(in_parallel(line, lines, height * width))) for lines in directions if lines]
     return float(np.mean(means)) if means else None
 
 
@@ -204,14 +206,15 @@ def bands(pair: Pair, parts: list[np.ndarray], overlap: int) -> Iterator[tuple[s
         yield slice(top and top + overlap, bottom), pair.planes([part[:, top:bottom] for part in parts])
 
 
-def in_parallel(work: Callable[..., Any], jobs: list[Any]) -> Iterator[Any]:
+def in_parallel(work: Callable[..., Any], jobs: list[Any], view_pixels: int) -> Iterator[Any]:
     def run(job: Any) -> Any:
         with np.errstate(invalid="ignore", over="ignore"):
             return work(*job)
 
     process = psutil.Process()
     cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
-    with ThreadPoolExecutor(min(cores, MOST_THREADS)) as pool:
+    # On small views threads would mostly wait for the interpreter.
+    with ThreadPoolExecutor(min(cores, MOST_THREADS) if view_pixels > PIECE // 4 else 1) as pool:
         yield from pool.map(run, jobs)
 
 

@@ -72,8 +72,8 @@ class Pair:
         if self.luma:
             weights = [LUMA * np.float32(STUDIO_SPAN / white) for white in self.whites]
             return [(p.astype(np.float32) @ w + STUDIO_BLACK)[None] for p, w in zip(parts, weights, strict=True)]
-        planes = [np.moveaxis(part, -1, 0).astype(np.float32, order="C") for part in parts]
-        return [np.divide(p, np.float32(white), out=p) for p, white in zip(planes, self.whites, strict=True)]
+        both = zip(parts, self.whites, strict=True)
+        return [np.divide(np.moveaxis(part, -1, 0), white, dtype=np.float32, order="C") for part, white in both]
 
 
 def common_size(result: tuple[int, int], reference: tuple[int, int]) -> tuple[int, int]:

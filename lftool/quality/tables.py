@@ -104,6 +104,9 @@ def notes(results: Sequence[Result]) -> list[str]:
             every = count == result.scores.view_psnr.size
             what = "every view equals the reference's" if every else f"{count} views that equal the reference's"
             lines.append(f"{who}: {what}{'' if every else ' are left out of the mean PSNR'}.")
+    scenes = len({result.scene for result in scored})
+    if scenes > 1 and any(mean.scenes < scenes for mean in means(results)):
+        lines.append("A method that lacks a scene has no mean, since it would not compare with the others.")
     if any(result.seen for result in results):
         lines.append(f"{SEEN} The weights were trained on a scene of this name, which flatters the score.")
     return [printable(line) for line in lines]

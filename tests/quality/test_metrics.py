@@ -87,7 +87,7 @@ def test_identical_fields_give_strict_json(shape):
     scores = evaluate(field, field)
     written = json.loads(json.dumps(scores.as_json(), allow_nan=False))
     assert scores.psnr == np.inf and written["psnr"] is None
-    assert written["ssim"] == pytest.approx(1) and written["identical_views"] == shape[0] * shape[1]
+    assert written["ssim"] == 1 and written["identical_views"] == shape[0] * shape[1]
     assert scores.parallax is None or scores.parallax.area == 1
 
 

@@ -12,7 +12,7 @@ from lftool.quality.scoring import Pair
 
 CROP = 48
 THUMB = 192
-"""The width at which every picture is shown."""
+"""The greatest width at which a picture is shown."""
 HEAT = np.array([(0, 0, 4), (66, 10, 104), (147, 38, 103), (221, 81, 58), (252, 165, 10), (252, 255, 164)])
 
 
@@ -22,7 +22,7 @@ class Closeups:
 
     crops: list[str]
     epis: dict[str, str]
-    """By direction, through the middle of the first crop."""
+    """By direction."""
 
 
 class Framing:
@@ -33,6 +33,13 @@ class Framing:
         self.rgb, self.centre, self.border, self.size = pair.rgb, pair.centre, pair.scoring.border, pair.size
         self.side = min(CROP, *pair.size)
         self.corners = detailed_corners(view.mean(2), self.side)
+        (u, v), (rows, columns) = pair.centre, pair.grid
+        self.lines = {}
+        """Where each EPI starts."""
+        if columns > 1:
+            self.lines["Horizontal"] = busiest_line(change(pair, (u, v), (u, v + 1)), self.side)
+        if rows > 1:
+            self.lines["Vertical"] = busiest_line(change(pair, (u, v), (u + 1, v)).T, self.side)[::-1]
         low, high = np.quantile(view, (0.001, 0.999)).tolist()
         # Microscopy often fills a small part of its range.
         self.stretched = high > low and not (high - low > 0.4 and high <= 1.5)
@@ -51,14 +58,17 @@ class Framing:
         def url(values: np.ndarray) -> str:
             return data_url(self.picture(np.nan_to_num(values[..., : field.signal_channels] / white)))
 
-        spans = (np.array(self.corners)[..., None] + self.border + np.arange(self.side)) // scale
-        (u, v), (ys, xs), epis = self.centre, spans[0], {}
-        if field.grid[1] > 1:
-            epis["Horizontal"] = url(field.pixels[u, :, int(ys[self.side // 2])][:, xs])
-        if field.grid[0] > 1:
-            epis["Vertical"] = url(field.pixels[:, v, :, int(xs[self.side // 2])][:, ys])
-        view = field.pixels[u, v]
-        return Closeups([url(view[np.ix_(*span)]) for span in spans], epis)
+        def spans(corner: tuple[int, int]) -> np.ndarray:
+            return (np.array(corner)[:, None] + self.border + np.arange(self.side)) // scale
+
+        def epi(direction: str, ys: np.ndarray, xs: np.ndarray) -> np.ndarray:
+            if direction == "Horizontal":
+                return field.pixels[self.centre[0], :, int(ys[0])][:, xs]
+            return field.pixels[:, self.centre[1], :, int(xs[0])][:, ys]
+
+        view = field.pixels[self.centre]
+        crops = [url(view[np.ix_(*spans(corner))]) for corner in self.corners]
+        return Closeups(crops, {direction: url(epi(direction, *spans(at))) for direction, at in self.lines.items()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +98,18 @@ def detailed_corners(view: np.ndarray, side: int) -> list[tuple[int, int]]:
         detail[max(y - apart + 1, 0) : y + apart, max(x - apart + 1, 0) : x + apart] = -1
         corners.append((y, x))
     return corners
+
+
+def change(pair: Pair, one: tuple[int, int], other: tuple[int, int]) -> np.ndarray:
+    """How far two of the reference's views differ, pixel by pixel."""
+    return np.abs(np.subtract(pair.read(*one)[1], pair.read(*other)[1], dtype=np.float32)).mean(2)
+
+
+def busiest_line(values: np.ndarray, length: int) -> tuple[int, int]:
+    """The start of the part of a row with the largest sum."""
+    sums = np.pad(values.cumsum(1), ((0, 0), (1, 0)))
+    parts = sums[:, length:] - sums[:, :-length]
+    return divmod(int(parts.argmax()), parts.shape[1])
 
 
 def thumbnail(image: Image.Image) -> Image.Image:
