@@ -1,6 +1,6 @@
 """Super-resolve and denoise 4-D light fields."""
 
-from lftool.api import denoise, read, sr, write
+from lftool.api import denoise, read, read_series, sr, write
 from lftool.errors import Cancelled, LFToolError, UsageError
 from lftool.hooks import hookimpl
 from lftool.lightfield import LightField
@@ -18,6 +18,7 @@ __all__ = [
     "denoise",
     "hookimpl",
     "read",
+    "read_series",
     "sr",
     "write",
 ]

@@ -7,10 +7,10 @@ import numpy as np
 
 from lftool.engine.job import Job, Sigma, View
 from lftool.engine.options import RunOptions
-from lftool.io.files import read, write
+from lftool.io.files import read, read_series, write
 from lftool.lightfield import LightField, to_dtype
 
-__all__ = ["denoise", "read", "sr", "write"]
+__all__ = ["denoise", "read", "read_series", "sr", "write"]
 
 Field = TypeVar("Field", LightField, np.ndarray)
 Progress = Callable[[float], None]

@@ -125,7 +125,7 @@ class LightField:
 
 
 def default_white(dtype: np.dtype) -> float:
-    return 1.0 if dtype.kind == "f" else float(np.iinfo(dtype).max)
+    return float(np.iinfo(dtype).max) if dtype.kind in "iu" else 1.0
 
 
 def to_dtype(values: np.ndarray, dtype: np.dtype) -> np.ndarray:

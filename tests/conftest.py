@@ -1,9 +1,12 @@
 import os
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from typer.testing import CliRunner
+
+from lftool import registry
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -23,3 +26,26 @@ def cli():
     from lftool.cli.app import app
 
     return lambda *words: CliRunner().invoke(app, [str(word) for word in words], catch_exceptions=False)
+
+
+@pytest.fixture
+def add_method(monkeypatch):
+    """Registers a method for the length of one test."""
+    return lambda method: monkeypatch.setitem(registry.installed().methods, (method.task, method.name), method)
+
+
+@pytest.fixture
+def install_plugin(tmp_path, monkeypatch):
+    """Installs a module of the given source as a plugin, ahead of the built-in ones."""
+    entries = list(entry_points(group="lftool"))
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(registry, "entry_points", lambda group: entries)
+
+    def install(name, source):
+        (tmp_path / f"{name}.py").write_text(source)
+        monkeypatch.syspath_prepend(tmp_path)
+        entries.insert(0, EntryPoint(name, name, "lftool"))
+        registry.installed.cache_clear()
+
+    yield install
+    registry.installed.cache_clear()

@@ -13,9 +13,9 @@ from lftool.method import Network, Tile
 # Luma, and red and blue less luma.
 SPLIT = np.stack([LUMA, np.eye(3)[0] - LUMA, np.eye(3)[2] - LUMA]).astype(np.float32)
 JOIN = np.linalg.inv(SPLIT)
-GUIDE_RADIUS = 1
-GUIDE_DAMPING = 1e-3
-CHROMA_REACH = 2 * GUIDE_RADIUS + 2
+GUIDE_RADIUS = 2
+GUIDE_DAMPING = 3e-3
+CHROMA_REACH = GUIDE_RADIUS + 3
 
 
 def mixed(pixels: Tensor, matrix: np.ndarray) -> Tensor:

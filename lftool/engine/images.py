@@ -15,9 +15,11 @@ def per_view(views: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor:
     return images.reshape(u, v, c, *images.shape[2:]).movedim(2, -1)
 
 
-def enlarge(views: Tensor, scale: int) -> Tensor:
-    """torch's bicubic (a = -0.75, pixel centres aligned, edges repeated), which the networks were trained to add to."""
-    return per_view(views, lambda x: F.interpolate(x, scale_factor=scale, mode="bicubic", align_corners=False))
+def enlarge(views: Tensor, scale: int, mode: str = "bicubic") -> Tensor:
+    """With pixel centres aligned and edges repeated. The networks were trained to add to this bicubic (a = -0.75)."""
+    if scale == 1:
+        return views
+    return per_view(views, lambda x: F.interpolate(x, scale_factor=scale, mode=mode, align_corners=False))
 
 
 def reduce_to(views: Tensor, size: tuple[int, int]) -> Tensor:

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lftool.engine import colour
+from lftool.engine import agreement, colour
+from lftool.engine.arrange import REACH
 from lftool.engine.images import reduce_to
 from lftool.engine.noise import prepare, unclip
 from lftool.engine.survey import Survey
@@ -16,6 +17,10 @@ from lftool.errors import LFToolError
 from lftool.method import Method, Network, Tile
 
 NOISE_REACH = 4
+FAINT = 1 / 255
+"""Denoisers change a picture a little however low σ is, so below this their work is faded out."""
+KEPT, LEFT = 0.2, 0.25
+"""An enlarger does best on denoised luma with this share of what was removed put back, and told this share of σ."""
 
 
 @dataclass(frozen=True)
@@ -60,14 +65,14 @@ class Restorer:
         channels: slice,
         one_view: bool,
     ) -> None:
-        """`stage` is reduced to `scale` if it enlarges further. `cleaner` denoises what an enlarger leaves noisy."""
+        """`stage` is reduced to `scale` if it enlarges further. `cleaner` denoises before it."""
         self.stage, self.scale, self.cleaner = stage, scale, cleaner
         noise, low, span = survey.noise, survey.low, survey.span
         self.brightness = ((noise.brightness[:, channels] - low) / span).astype(np.float32)
         self.sigma = (noise.sigma[window.index[..., 0], window.index[..., 1]][..., channels] / span).astype(np.float32)
         self.typical = (noise.typical[channels] / span).astype(np.float32)
         self.limits = survey.limits and ((survey.limits[0] - low) / span, (survey.limits[1] - low) / span)
-        self.gain = None if (window.gain == 1).all() else window.gain.astype(np.float32)
+        self.gain = None if (window.gain == 1).all() else torch.from_numpy(window.gain).float()[..., None, None, None]
         self.floor = (survey.geometry.floor - low) / span
         u, v = np.argwhere(window.wanted)[0].tolist()
         self.view = (u, v) if one_view else None
@@ -77,8 +82,8 @@ class Restorer:
         reaches = [each.reach(float(self.typical.max())) for each in stages]
         self.margin = max(sum(reaches), colour.CHROMA_REACH * by_luma, 3 * (scale != stage.scale))
         self.margin = max(self.margin, NOISE_REACH * bool(self.typical.any()))
+        self.margin = max(self.margin, (agreement.REACH + REACH[stage.method.task]) * window.blended)
         self.block = int(np.lcm.reduce([each.method.block for each in stages]))
-        self.passes = 3 if count == 3 and stage.method.colour == "each" else 1
 
     def bytes_per_pixel(self, dtype: torch.dtype) -> float:
         """The peak for each input pixel of each view: the network's own, and the copies of the tile around it."""
@@ -95,24 +100,44 @@ class Restorer:
             tile = replace(tile, pixels=pixels, sigma=sigma[(None,) * (5 - sigma.ndim)])
         clean = None
         if self.cleaner:
-            clean = self.evenly(self.cleaner, replace(tile, view=None, pulse=tile.part(0, 0.2)))
-            tile = replace(tile, pulse=tile.part(0.2, 1))
+            denoised = self.evenly(self.cleaner, replace(tile, view=None, pulse=tile.part(0, 0.2)))
+            clean = self.unclipped(denoised, None)
+            tile = Tile(clean.add(tile.pixels - denoised, alpha=KEPT), tile.sigma * LEFT, tile.view, tile.part(0.2, 1))
         result = self.evenly(self.stage, tile, clean)
+        if self.stage.method.task == "denoise":
+            result = self.unclipped(result, self.view)
+            if self.stage.method.noise != "none" and (strength := float(self.typical.max()) / FAINT) < 1:
+                result = pixels[only(self.view)].lerp(result, strength)
         return result if result.shape[2:4] == size else reduce_to(result, size)
+
+    def opacity(self, pixels: Tensor) -> Tensor:
+        sigma = float(np.sqrt(np.mean(np.square(self.typical))))
+        return agreement.agreement(self.equalised(pixels), sigma, REACH[self.stage.method.task], self.scale)
+
+    def equalised(self, pixels: Tensor) -> Tensor:
+        if self.gain is None:
+            return pixels
+        return (pixels - self.floor).div_(self.gain.to(pixels.device)).add_(self.floor)
 
     def evenly(self, stage: Stage, tile: Tile, clean: Tensor | None = None) -> Tensor:
         """Run `stage` on views of equal brightness, and give each result its view's own brightness back."""
-        chosen = tuple(slice(i, i + 1) for i in tile.view or ())
+        chosen = only(tile.view)
         if self.gain is not None:
-            gain = torch.from_numpy(self.gain).to(tile.pixels.device)[..., None, None, None]
+            gain = self.gain.to(tile.pixels.device)
             sigma = tile.sigma / gain if stage.method.noise == "map" else tile.sigma
-            tile = replace(tile, pixels=(tile.pixels - self.floor).div_(gain).add_(self.floor), sigma=sigma)
-            clean = None if clean is None else (clean - self.floor).div_(gain).add_(self.floor)
+            tile = replace(tile, pixels=self.equalised(tile.pixels), sigma=sigma)
+            clean = None if clean is None else self.equalised(clean)
         result = stage.in_colour(tile, clean)
         if result.shape[:2] != (1, 1):
             result = result[chosen]
         if self.gain is not None:
             result = (result - self.floor).mul_(gain[chosen]).add_(self.floor)
-        if self.limits and stage.method.task == "denoise":
-            result = unclip(result, self.brightness, self.sigma[chosen], self.limits)
         return result
+
+    def unclipped(self, denoised: Tensor, view: tuple[int, int] | None) -> Tensor:
+        return unclip(denoised, self.brightness, self.sigma[only(view)], self.limits) if self.limits else denoised
+
+
+def only(view: tuple[int, int] | None) -> tuple[slice, ...]:
+    """The index of one view as a 1x1 grid, or of all."""
+    return tuple(slice(i, i + 1) for i in view or ())

@@ -3,21 +3,20 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import product
 from math import prod
 from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 
 from lftool import registry
-from lftool.analysis.geometry import Geometry
 from lftool.analysis.noise_model import NoiseModel
 from lftool.engine import memory
 from lftool.engine.arrange import arrange
 from lftool.engine.device import CPU, describe, is_missing_operation, pick_device, pick_dtype
 from lftool.engine.ensemble import ensembled
-from lftool.engine.images import enlarge, per_view
+from lftool.engine.images import enlarge
 from lftool.engine.job import Job, Step
 from lftool.engine.networks import get_network
 from lftool.engine.options import parse_size
@@ -31,7 +30,7 @@ from lftool.lightfield import LightField, Pixels
 log = logging.getLogger(__name__)
 
 NOTICEABLE = 1 / 255
-"""Below this σ, as a share of the intensity scale, chroma is enlarged without being denoised."""
+"""Below this σ, as a share of the intensity scale, a field counts as clean."""
 
 
 def run(job: Job, field: LightField, survey: Survey, progress: Callable[[float], None]) -> LightField:
@@ -98,25 +97,26 @@ class Run:
         """What one pass does, to views that earlier passes have enlarged `zoom` times."""
         field, method, survey = self.field, self.job.method, self.survey
         if zoom > 1:
-            survey = replace(survey, noise=NoiseModel.uniform(field, 0), limits=None)
+            geometry = replace(survey.geometry, disparities=survey.geometry.disparities * zoom)
+            survey = replace(survey, geometry=geometry, noise=NoiseModel.uniform(field, 0), limits=None)
         only = self.job.view_in(field) if step is self.job.steps[-1] else None
         size, signal = (field.size[0] * zoom, field.size[1] * zoom), field.signal_channels
-        every_view = [Window.alone(view) for view in Geometry.plain(field).index.reshape(-1, 2)]
-        together, alone = arrange(survey.geometry, method, zoom) if method.uses_views else (None, every_view)
         groups = [slice(0, 3)] if field.colour == "rgb" else [slice(c, c + 1) for c in range(signal)]
-        stage, cleaner, parts = self.stage(step), self.cleaner(survey), []
-        for window in narrowed([together] if together else [], only) + narrowed(alone, only):
-            able = window.wanted.size > 1 or method.min_grid == (1, 1)
-            for channels in groups:
-                if able:
-                    restorer = Restorer(stage, step.scale, cleaner, survey, window, channels, only is not None)
-                    canvas = Canvas(window, size, channels, restorer.margin, restorer.block)
-                    parts.append(Part(canvas, restorer, restorer.bytes_per_pixel(self.dtype)))
-                else:
-                    parts.append(plain_part(window, size, channels, step.scale, enlarge))
+        noisy = survey.noise.level >= NOTICEABLE * survey.span
+        stage, cleaner, parts = self.stage(step), self.cleaner() if noisy else None, []
+        for window, channels in product(narrowed(arrange(survey.geometry, method, size, noisy), only), groups):
+            nothing_to_remove = method.task == "denoise" and method.noise != "none" and not survey.noise.sigma.any()
+            if nothing_to_remove or (window.wanted.size == 1 and method.min_grid != (1, 1)):
+                parts.append(plain_part(window, size, channels, step.scale, "bicubic"))
+                continue
+            restorer = Restorer(stage, step.scale, cleaner, survey, window, channels, only is not None)
+            canvas = Canvas(window, size, channels, restorer.margin, restorer.block)
+            effort, opacity = 1.0 if window.wanted.size > 1 else 0.6, restorer.opacity if window.blended else None
+            parts.append(Part(canvas, restorer, restorer.bytes_per_pixel(self.dtype), effort, opacity))
         if field.extra:
-            windows = narrowed(every_view, only)
-            parts += [plain_part(one, size, slice(signal, signal + 1), step.scale, bilinear) for one in windows]
+            # Unlike bicubic, bilinear never overshoots, so alpha and weight stay in their range.
+            windows = narrowed([Window.alone(np.array(view)) for view in np.ndindex(field.grid)], only)
+            parts += [plain_part(one, size, slice(signal, signal + 1), step.scale, "bilinear") for one in windows]
         return parts
 
     def stage(self, step: Step) -> Stage:
@@ -124,14 +124,12 @@ class Run:
         network = get_network(job.method, step.own_scale, self.device, self.dtype, step.weights, job.options)
         return Stage(job.method, ensembled(network) if job.running.ensemble else network, step.own_scale)
 
-    def cleaner(self, survey: Survey) -> Stage | None:
-        """The denoiser for the chroma of a method that enlarges and denoises luma."""
+    def cleaner(self) -> Stage | None:
+        """The denoiser that goes before an enlarger which heeds noise: the one of the same name, if there is one."""
         method = self.job.method
-        if (method.task, method.colour, self.field.colour) != ("sr", "luma", "rgb"):
+        denoiser = registry.installed().methods.get(("denoise", method.name))
+        if method.task != "sr" or method.noise == "none" or denoiser is None:
             return None
-        if survey.noise.level < NOTICEABLE * survey.span:
-            return None
-        denoiser = registry.get_method("denoise")
         network = get_network(denoiser, 1, self.device, self.dtype, denoiser.weights.get(1), denoiser.settings({}))
         return Stage(denoiser, network, 1)
 
@@ -144,18 +142,7 @@ def narrowed(windows: list[Window], only: tuple[int, int] | None) -> list[Window
     return [window for window in windows if window.wanted.any()]
 
 
-def plain_part(
-    window: Window,
-    size: tuple[int, int],
-    channels: slice,
-    scale: int,
-    resize: Callable[[torch.Tensor, int], torch.Tensor],
-) -> Part:
+def plain_part(window: Window, size: tuple[int, int], channels: slice, scale: int, mode: str) -> Part:
     """Pixels that no network is for: they are only brought to the new size."""
     canvas = Canvas(window, size, channels, margin=2, block=1)
-    return Part(canvas, lambda tile, _: resize(tile, scale) if scale > 1 else tile, 48 * (1 + scale**2), effort=0.02)
-
-
-def bilinear(views: torch.Tensor, scale: int) -> torch.Tensor:
-    """Unlike bicubic this never overshoots, so alpha and weight stay in their range."""
-    return per_view(views, lambda x: F.interpolate(x, scale_factor=scale, mode="bilinear", align_corners=False))
+    return Part(canvas, lambda tile, _: enlarge(tile, scale, mode), 48 * (1 + scale**2), effort=0.02)

@@ -29,6 +29,8 @@ class Part:
     """On the device, for each pixel of each view."""
     effort: float = 1.0
     """The time that such a pixel takes, relative to other parts."""
+    opacity: Callable[[Tensor], Tensor] | None = None
+    """How far the result of a tile covers what earlier parts have made, from 0 to 1; by default wholly."""
 
     @property
     def views(self) -> int:
@@ -97,16 +99,25 @@ class Runner:
     def run_tile(self, part: Part, core: Box, start: float, share: float) -> None:
         self.progress(start)
         canvas = part.canvas
-        tile = torch.from_numpy(canvas.gather(self.source, canvas.tiling.padded(core), self.low, self.span))
         with torch.inference_mode():
-            restored = part.function(tile.to(self.device), lambda done: self.progress(start + share * done))
+            tile = torch.from_numpy(canvas.gather(self.source, canvas.tiling.padded(core), self.low, self.span))
+            tile = tile.to(self.device)
+            restored = part.function(tile, lambda done: self.progress(start + share * done))
             if not restored.sum().isfinite():
                 raise LFToolError("the method gave NaN or infinite pixels; check --weights, or try --precision float32")
             values = restored.cpu().numpy()
+            opacity = part.opacity(tile).cpu().numpy() if part.opacity else None
         for here, there in canvas.pieces(core, self.scale):
-            # A 1x1 grid on either side stands for the only view that is wanted.
-            piece = values[here if values.shape[:2] != (1, 1) else (0, 0, *here[2:])]
+            piece, there = values[in_grid(here, values.shape)], in_grid(there, self.result.shape)
             if (self.low, self.span) != (0, 1):
                 piece = piece * np.float32(self.span)
                 piece += np.float32(self.low)
-            self.result[there if self.result.shape[:2] != (1, 1) else (0, 0, *there[2:])] = piece
+            if opacity is not None:
+                under = self.result[there]
+                piece = under + opacity[here] * (piece - under)
+            self.result[there] = piece
+
+
+def in_grid(index: tuple[Any, ...], shape: tuple[int, ...]) -> tuple[Any, ...]:
+    """A 1x1 grid stands for the only view that is wanted, wherever that lies."""
+    return (0, 0, *index[2:]) if shape[:2] == (1, 1) else index

@@ -48,7 +48,7 @@ def intensity_scale(field: LightField) -> tuple[float, float]:
     # Unclipped noise reaches well past black and white.
     if field.dtype == np.uint8 or (-1.5 * nominal < least and most < 2.5 * nominal and most - least > nominal / 4):
         return 0.0, nominal
-    return least, most - least or 1.0
+    return least, most - least or nominal
 
 
 def value_range(field: LightField) -> tuple[float, float]:

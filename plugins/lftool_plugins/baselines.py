@@ -6,8 +6,10 @@ from math import ceil
 from lftool import Method, Setup, hookimpl
 from lftool.method import SCALES, Network
 
-BLUR_PER_SIGMA = 25.5
-"""APA blurs by a tenth of a pixel for each 255th of noise."""
+
+def blur_for(sigma: float) -> float:
+    """A tenth of a pixel for each 255th of noise, as in APA, up to noise as large as the whole intensity scale."""
+    return 25.5 * min(sigma, 1)
 
 
 def bicubic(setup: Setup) -> Network:
@@ -23,7 +25,7 @@ def average(setup: Setup) -> Network:
 def gaussian(setup: Setup) -> Network:
     from lftool.engine.images import gaussian_blur, per_view
 
-    return lambda tile: per_view(tile.pixels, lambda x: gaussian_blur(x, BLUR_PER_SIGMA * float(tile.sigma)))
+    return lambda tile: per_view(tile.pixels, lambda x: gaussian_blur(x, blur_for(float(tile.sigma))))
 
 
 @hookimpl
@@ -38,6 +40,6 @@ def register_methods(register: Callable[[Method], None]) -> None:
             gaussian,
             uses_views=False,
             noise="level",
-            reach=lambda sigma: ceil(2 * BLUR_PER_SIGMA * sigma),
+            reach=lambda sigma: ceil(2 * blur_for(sigma)),
         )
     )

@@ -1,0 +1,3 @@
+from lftool.cli.app import main
+
+main()

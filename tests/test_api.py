@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from support import degrade, psnr, scene
+
+import lftool
+from lftool.colour import LUMA
+
+
+@pytest.mark.parametrize("method", ["planes", "reslf"])
+@pytest.mark.parametrize("scale", [2, 3, 4, 8])
+def test_every_scale_beats_bicubic(method, scale):
+    clean = scene((3, 3), (96, 96), disparity=(-1.5, 2))
+    small = degrade(clean, scale=scale)
+    bicubic = lftool.sr(small, scale, method="bicubic")
+    assert psnr(lftool.sr(small, scale, method=method), clean) > psnr(bicubic, clean) + 0.3
+
+
+def test_a_chain_rounds_once(tmp_path):
+    field = lftool.LightField.of((scene(size=(16, 16)) * 255).astype(np.uint8), pixel_size=(1.0, 1.0))
+    result = lftool.sr(lftool.denoise(field, 5), 2)
+    assert (result.pixels.dtype, result.dtype, result.pixel_size) == (np.float32, np.uint8, (0.5, 0.5))
+    assert [step["step"] for step in result.history] == ["denoise", "sr"]
+    lftool.write(result, tmp_path / "out.h5")
+    np.testing.assert_array_equal(lftool.read(tmp_path / "out.h5"), np.rint(np.asarray(result)).clip(0, 255))
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(255, 0), (4000, 250), (1e-6, 0), (3e7, -1e7)])
+def test_units_do_not_matter(gain, offset):
+    noisy = degrade(scene(size=(32, 32)), sigma=15)[..., 0]
+    other = noisy * np.float32(gain) + np.float32(offset)
+    assert psnr((lftool.denoise(other) - offset) / gain, lftool.denoise(noisy)) > 50
+    assert psnr((lftool.denoise(other, f"{gain * 15 / 255}counts") - offset) / gain, lftool.denoise(noisy, 15)) > 50
+
+
+def test_white_sets_the_unit_of_sigma_and_nothing_else():
+    noisy = (degrade(scene(size=(24, 24)), sigma=10) * 800 + 100).astype(np.uint16)
+    ten_bits, sixteen = lftool.LightField.of(noisy, white=1020), lftool.LightField.of(noisy)
+    np.testing.assert_array_equal(lftool.denoise(ten_bits, 8), lftool.denoise(sixteen, "32counts"))
+    np.testing.assert_array_equal(lftool.sr(ten_bits, 2, method="reslf"), lftool.sr(sixteen, 2, method="reslf"))
+
+
+def test_chroma_follows_the_luma():
+    clean = scene()
+    small = degrade(clean, scale=2)
+    result, bicubic = lftool.sr(small, 2), lftool.sr(small, 2, method="bicubic")
+    assert psnr(result @ LUMA, lftool.sr(small @ LUMA, 2)) > 55
+    assert psnr(result, clean) > psnr(bicubic + ((result - bicubic) @ LUMA)[..., None], clean) + 0.15
+
+
+def test_sr_removes_noise_from_luma_and_chroma():
+    clean = scene(size=(64, 64))
+    noisy = degrade(clean, scale=2, sigma=20)
+    errors = [result - clean for result in (lftool.sr(noisy, 2), lftool.sr(noisy, 2, sigma=0))]
+    luma, chroma = [(e @ LUMA).std() for e in errors], [(e[..., 0] - e[..., 2]).std() for e in errors]
+    assert luma[0] < 0.6 * luma[1] and chroma[0] < 0.4 * chroma[1]
+
+
+def test_the_ensemble_gains():
+    clean = scene((3, 4), (32, 40))
+    small, noisy = degrade(clean, scale=2), degrade(clean, sigma=20)
+    assert psnr(lftool.sr(small, 2, ensemble=True), clean) > psnr(lftool.sr(small, 2), clean) + 0.03
+    assert psnr(lftool.denoise(noisy, ensemble=True), clean) > psnr(lftool.denoise(noisy), clean) + 0.03
+
+
+@pytest.mark.parametrize(("sigma", "warns"), [(5, True), (15, False), (70, True)])
+def test_a_sigma_far_from_the_measured_one_is_warned_of(caplog, sigma, warns):
+    lftool.denoise(degrade(scene(), sigma=20), sigma, method="gaussian")
+    assert ("the noise measures" in caplog.text) == warns
+
+
+@pytest.mark.parametrize("bad", [np.zeros((5, 8, 8)), np.zeros((5, 5, 0, 8)), np.zeros((2, 2, 8, 8), complex), "x.h5"])
+def test_what_is_no_light_field_is_refused(bad):
+    with pytest.raises(lftool.LFToolError):
+        lftool.sr(bad, 2)

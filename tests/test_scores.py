@@ -1,0 +1,53 @@
+"""The shipped weights keep their scores on real scenes, through the whole engine at its default precision."""
+
+import numpy as np
+import pytest
+from support import degrade, psnr
+
+import lftool
+from lftool.quality.metrics import evaluate
+from lftool.quality.scoring import as_grey
+
+TOLERANCE = 0.03
+
+
+def central(data, name, views=5):
+    field = lftool.read(data / "scenes" / name, views=views)
+    return lftool.LightField.of(np.asarray(field, np.float32) / field.white)
+
+
+@pytest.mark.parametrize(
+    ("name", "method", "scale", "expected"),
+    [
+        ("knights", "planes", 4, 31.71),
+        ("knights", "planes", 2, 37.73),
+        ("eslf", "planes", 4, 33.21),
+        ("bedroom", "planes", 2, 39.57),
+        ("bedroom", "reslf", 4, 33.63),
+        ("eslf", "reslf", 2, 40.65),
+    ],
+)
+def test_super_resolution(data, name, method, scale, expected):
+    clean = central(data, name)
+    small = degrade(clean, scale=scale)
+    ours, bicubic = (
+        evaluate(lftool.sr(small, scale, method=each), clean, geometry=False, channel="luma")
+        for each in (method, "bicubic")
+    )
+    assert ours.psnr > expected - TOLERANCE
+    assert (ours.view_psnr > bicubic.view_psnr).all()
+
+
+@pytest.mark.parametrize(("name", "sigma", "expected"), [("bedroom", 10, 40.34), ("eslf", 50, 33.54)])
+def test_denoising(data, name, sigma, expected):
+    clean = central(data, name)
+    assert psnr(lftool.denoise(degrade(clean, sigma=sigma), sigma), clean) > expected - TOLERANCE
+
+
+def test_apa_beats_its_stages_and_keeps_parallax_better(data):
+    clean = as_grey(central(data, "bedroom", 8))
+    noisy = degrade(clean, sigma=20)
+    apa, syn, mean = (evaluate(lftool.denoise(noisy, 20, method=m), clean) for m in ("apa", "apa-syn", "average"))
+    assert apa.psnr > 34.87 - TOLERANCE and syn.psnr > 34.45 - TOLERANCE
+    assert mean.psnr == pytest.approx(29.68, abs=TOLERANCE)
+    assert apa.parallax.area > syn.parallax.area > mean.parallax.area
