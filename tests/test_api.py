@@ -32,6 +32,13 @@ def test_units_do_not_matter(gain, offset):
     assert psnr((lftool.denoise(other, f"{gain * 15 / 255}counts") - offset) / gain, lftool.denoise(noisy, 15)) > 50
 
 
+@pytest.mark.parametrize("method", ["apa", "gaussian"])
+def test_floats_up_to_255_are_treated_as_those_up_to_1(method):
+    noisy = degrade(scene(size=(24, 24)), sigma=50)[..., 0]
+    result = lftool.denoise(lftool.LightField.of(noisy * 255, white=255), 50, method=method)
+    assert psnr(np.asarray(result)[..., 0] / 255, lftool.denoise(noisy, 50, method=method)) > 55
+
+
 def test_white_sets_the_unit_of_sigma_and_nothing_else():
     noisy = (degrade(scene(size=(24, 24)), sigma=10) * 800 + 100).astype(np.uint16)
     ten_bits, sixteen = lftool.LightField.of(noisy, white=1020), lftool.LightField.of(noisy)

@@ -18,7 +18,7 @@ FLAT = 1e-6
 
 
 def agreement(pixels: Tensor, sigma: float, disparity: int, scale: int) -> Tensor:
-    """From 0 to 1, at `scale` times the size: how well each view of a tile matches its neighbours within `disparity`."""
+    """From 0 to 1, at `scale` times the size: how well each view matches its neighbours within `disparity`."""
     grey = pixels.mean(-1)
     detail = grey - box_mean(grey, 2)
     noise = sigma**2 / pixels.shape[-1]

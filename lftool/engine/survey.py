@@ -15,6 +15,9 @@ from lftool.sigma import parse_sigma
 
 log = logging.getLogger(__name__)
 
+GRAIN = 0.4 / 255
+"""Even clean pictures measure about this much noise, a little over 8-bit rounding. Enlarging leaves it in."""
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -36,19 +39,29 @@ def survey(field: LightField, method: Method, sigma: float | str | NoiseModel) -
         report_geometry(geometry)
     if noiseless:
         return Survey(low, span, geometry, NoiseModel.uniform(field, 0), None)
-    return Survey(low, span, geometry, find_noise(field, geometry, given), clip_limits(field))
+    noise = find_noise(field, geometry, given)
+    if method.task == "sr" and given is None:
+        noise = beyond(noise, GRAIN * span)
+    return Survey(low, span, geometry, noise, clip_limits(field))
+
+
+def beyond(noise: NoiseModel, level: float) -> NoiseModel:
+    """The noise that is left if as much as `level` is taken to be part of the picture."""
+    sigma, typical = (np.sqrt(np.maximum(np.square(x) - level**2, 0)) for x in (noise.sigma, noise.typical))
+    return NoiseModel(noise.brightness, sigma, typical)
 
 
 def intensity_scale(field: LightField) -> tuple[float, float]:
-    """The range of the dtype if the pixels use a fair part of it, or else the range of the pixels."""
+    """A usual range (0 to 1, 255 or 65535) if the pixels fill a fair part of it, or else the range of the pixels."""
     if field.pixels.dtype == np.uint8:
         return 0.0, 255.0
     least, most = value_range(field)
-    nominal = default_white(field.dtype)
-    # Unclipped noise reaches well past black and white.
-    if field.dtype == np.uint8 or (-1.5 * nominal < least and most < 2.5 * nominal and most - least > nominal / 4):
-        return 0.0, nominal
-    return least, most - least or nominal
+    own = default_white(field.dtype)
+    for nominal in (own, 255.0, 65535.0) if field.dtype.kind == "f" else (own,):
+        # Unclipped noise reaches well past black and white.
+        if field.dtype == np.uint8 or (-1.5 * nominal < least and most < 2.5 * nominal and most - least > nominal / 4):
+            return 0.0, nominal
+    return least, most - least or own
 
 
 def value_range(field: LightField) -> tuple[float, float]:
@@ -86,7 +99,8 @@ def find_noise(field: LightField, geometry: Geometry, given: float | NoiseModel 
         parts = "opponent colours" if field.colour == "rgb" else "channels"
         each = f"; by {parts}: " + ", ".join(f"{s / unit:.3g}" for s in measured.typical)
         each = each if field.signal_channels > 1 else ""
-        log.info("noise: sigma %.3g (%.3g counts)%s", measured.level / unit, measured.level, each)
+        counts = f" ({measured.level:.3g} counts)" if field.white not in (1, 255) else ""
+        log.info("noise: sigma %.3g%s%s", measured.level / unit, counts, each)
         return measured
     if not measured.level / 3 <= given <= measured.level * 3:
         log.warning(
