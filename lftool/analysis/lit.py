@@ -81,7 +81,7 @@ def vignetting(small: np.ndarray, root: int, links: list[Link]) -> tuple[np.ndar
     # Signed means have the least noise, but a scene that swings about its floor has none.
     mean = own[root].mean() - floor
     levels = signal.mean(2) * np.sign(mean) if abs(mean) > 0.3 * np.abs(own[root] - floor).mean() else signal.std(2)
-    if np.median(levels[:4]) <= 12 * np.median(np.diff(blocks[:4], axis=1).std(2)) / BLOCKS:
+    if np.median(levels[:4]) <= 15 * np.median(np.abs(np.diff(blocks[:4], axis=1))) / BLOCKS:
         return np.ones(len(number)), 0.0
     gains = ratios(levels)
     central = np.sort(gains[:5])[min(len(gains), 5) // 2]
@@ -95,7 +95,7 @@ def vignetting(small: np.ndarray, root: int, links: list[Link]) -> tuple[np.ndar
     sliding = 10 * np.median(np.diff(blocks, axis=1).std(2)) < np.median(blocks.std(2)) and (
         changes @ np.log(contrasts[lit]) < 0.3 * changes @ changes
     )
-    if sliding or not (np.abs(changes) > np.maximum(ALIKE, 6 * errors[lit])).any():
+    if sliding or not (np.abs(changes) > np.minimum(6 * errors, 0.2 + 2 * errors)[lit].clip(ALIKE)).any():
         return lit.astype(float), 0.0 if lit.all() else floor
     return np.where(lit, gains / gains[lit].max(), 0), floor
 

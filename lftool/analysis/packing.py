@@ -4,9 +4,10 @@ import logging
 
 import numpy as np
 
-from lftool.analysis.lenslets import Period, drift, find_lattice, find_period
+from lftool.analysis.lenslets import Period, find_period, shows_parallax
+from lftool.analysis.pupil import find_lattice, find_pupil
 from lftool.analysis.sampling import binned, standardised
-from lftool.analysis.tiles import Tiling, find_tilings, is_quilt
+from lftool.analysis.tiles import Tiling, find_tilings, has_seams, is_quilt, tiles_agree
 from lftool.errors import LFToolError, UsageError
 
 log = logging.getLogger(__name__)
@@ -14,8 +15,10 @@ log = logging.getLogger(__name__)
 Grid = tuple[int, int]
 Packing = tuple[str, Grid]
 
-SPECIMEN = 1.5
-"""How far, in pixels, a specimen can seem to move rectified lenslets."""
+ARTEFACTS = (2, 3, 4, 8, 16)
+"""Periods that colour filters, enlargement and compression leave in a photograph."""
+ESLF = 14
+"""The one pitch whose images need not end on a whole lenslet."""
 
 
 def find_packing(image: np.ndarray, layout: str | None = None, grid: Grid | None = None) -> Packing:
@@ -48,10 +51,14 @@ def picture_of(image: np.ndarray) -> np.ndarray:
 def find_layout(picture: np.ndarray, grid: Grid) -> Packing:
     sides = [(side, count) for side, count in zip((picture.T, picture), grid, strict=True) if count > 1]
     periods = [find_period(side, count) for side, count in sides]
-    if any(period and (period.parallax or period.shaded) for period in periods):
+    rims = all(period and period.rim for period in periods)
+    if rims and shows_parallax(picture, grid):
         return "lenslet", grid
     if all(any(tiling.count == count for tiling in find_tilings(side)) for side, count in sides):
         return "mosaic", grid
+    pupil = find_pupil(picture, grid)
+    if rims or (pupil and pupil.centred) or shows_parallax(picture, grid):
+        return "lenslet", grid
     raise LFToolError(
         f"its pixels show {grid[0]}x{grid[1]} views neither as lenslets nor as tiles; check --grid, "
         "or give --layout lenslet or --layout mosaic"
@@ -59,102 +66,116 @@ def find_layout(picture: np.ndarray, grid: Grid) -> Packing:
 
 
 def find_grid(picture: np.ndarray, layout: str | None) -> Packing:
-    sides = picture.T, picture
+    tilings = [find_tilings(side) if layout != "lenslet" else [] for side in (picture.T, picture)]
+    grid = tile_grid(picture, tilings)
     likely: list[Packing] = []
-    lenslets = None
-    if layout != "mosaic":
-        periods = [find_period(side) for side in sides]
-        if periods[0] or periods[1]:
-            pitch = (periods[0].pitch if periods[0] else 1), (periods[1].pitch if periods[1] else 1)
-            if are_lenslets(picture, periods, trusted=layout == "lenslet"):
-                lenslets = pitch
-            elif any(period and (period.parallax or period.shaded) for period in periods):
-                likely += [("lenslet", pitch), ("lenslet", (max(pitch), max(pitch)))]
-    # Small tiles repeat like lenslets, but a field has more pixels than views.
-    if lenslets and (layout or np.prod(lenslets) ** 2 <= picture.size):
-        return "lenslet", rectified(picture, lenslets, periods)
-
-    tilings = [find_tilings(side) if layout != "lenslet" else [] for side in sides]
-    rows, columns = (best_tiling(options) for options in tilings)
-    grid = (rows.count if rows else 1), (columns.count if columns else 1)
-    seamed = grid != (1, 1) and all(tiling.seams >= 0.6 for tiling in (rows, columns) if tiling)
-    if layout != "mosaic" and not seamed and not lenslets and (lattice := find_lattice(picture)) is not None:
-        check_lattice(lattice, picture.shape, likely)
-    doubts = [[t.count for t in options if t.likeness > 0.3][:2] for options in tilings]
-    if grid != (1, 1) and all(tiling or not counts for tiling, counts in zip((rows, columns), doubts, strict=True)):
-        if not layout and is_quilt(picture, grid):
-            raise LFToolError(
-                f"it looks like a quilt whose name has lost the _qs{grid[1]}x{grid[0]} at its end; give "
-                f"--layout quilt --grid {grid[0]}x{grid[1]}, or --layout mosaic if it is none"
-            )
-        if not lenslets or min(grid) > 1:
-            return "mosaic", grid
-    likely += [("lenslet", lenslets)] if lenslets else []
-    likely += [("mosaic", (u, v)) for u in doubts[0] or [grid[0]] for v in doubts[1] or [grid[1]] if u * v > 1]
-    raise refusal(likely, layout)
-
-
-def are_lenslets(picture: np.ndarray, periods: list[Period | None], trusted: bool) -> bool:
-    """Whether the periods of the rows and the columns are those of a light field."""
-    rows, columns = periods
-    if rows and columns:
-        signs = [period.parallax or period.shaded for period in (rows, columns)]
-        square = rows.pitch == columns.pitch
-        if not (all(signs) or (square and (any(signs) or trusted))):
-            return False
-        pitch = rows.pitch, columns.pitch
-    elif period := rows or columns:
-        other = find_period(picture if rows else picture.T, period.pitch)
-        if not period.parallax or (other and (other.parallax or other.shaded)):
-            return False
-        pitch = (period.pitch, 1) if rows else (1, period.pitch)
-    else:
-        return False
-    # Graph paper has no scene, and a photograph enlarged by repeating its pixels has no views.
-    crop = picture[: 100 * pitch[0], : 100 * pitch[1]] if picture.size > 4e6 else picture
-    scene = binned(crop, *pitch)
-    first = crop[:: pitch[0], :: pitch[1]][: len(scene), : scene.shape[1]]
-    return trusted or crop.std() < 1e-3 or bool(scene.std() > 1e-3 and np.abs(first - scene).max() > 1e-4)
-
-
-def rectified(picture: np.ndarray, pitch: Grid, periods: list[Period | None]) -> Grid:
-    """`pitch`, if the lenslets lie on its grid throughout the picture."""
-    for side, period in zip((picture.T, picture), periods, strict=True):
-        if period and period.shaded and drift(side, period.pitch) > SPECIMEN:
-            raise unrectified(f"about {period.pitch} pixels apart drift across the pixel grid")
-    if not all(period.aligned or period.shaded for period in periods if period):
+    if layout != "mosaic" and not (grid and all(options and options[0].likeness > 0.3 for options in tilings)):
+        periods = find_periods(picture)
+        pitch = (periods[0].pitch if periods[0] else 1), (periods[1].pitch if periods[1] else 1)
+        rims = all(period and period.rim for period in periods)
+        if pitch != (1, 1) and (rims or not grid) and are_lenslets(picture, pitch, periods, layout == "lenslet"):
+            return "lenslet", pitch
+        if not grid:
+            likely += [("lenslet", option) for option in likely_pitches(picture, pitch, periods)]
+    if not grid:
+        rows, columns = ([tiling.count for tiling in options[:2]] or [1] for options in tilings)
+        raise refusal(likely + [("mosaic", (u, v)) for u in rows for v in columns if u * v > 1], layout)
+    if not layout and is_quilt(picture, grid):
         raise LFToolError(
-            f"its {pitch[0]}x{pitch[1]} lenslets do not begin at the first pixel; crop it to whole lenslets, "
-            f"or give --layout lenslet --grid {pitch[0]}x{pitch[1]} if they do"
+            f"it looks like a quilt whose name has lost the _qs{grid[1]}x{grid[0]} at its end; give "
+            f"--layout quilt --grid {grid[0]}x{grid[1]}, or --layout mosaic if it is none"
         )
-    return pitch
+    return "mosaic", grid
 
 
-def check_lattice(waves: np.ndarray, shape: tuple[int, ...], likely: list[Packing]) -> None:
-    """Refuses a pattern of lenslets that is not in step with the pixels; adds one that is to the `likely`."""
-    pitches = 1 / np.hypot(*waves.T)
-    if abs(pitches[0] / pitches[1] - 1) > 0.05:
-        return
-    pitch = float(pitches.mean())
-    turn = float(np.arctan2(np.abs(waves).min(1), np.abs(waves).max(1)).min())
-    if max(abs(pitch / round(pitch) - 1), turn) * max(shape) > 1:
-        raise unrectified(f"are {pitch:.2f} pixels apart and turned by {np.degrees(turn):.1f}°")
-    likely.append(("lenslet", (round(pitch), round(pitch))))
+def likely_pitches(picture: np.ndarray, pitch: Grid, periods: list[Period | None]) -> list[Grid]:
+    """The pitches worth a try where none is sure. Raises LFToolError for lenslets that have no whole pitch."""
+    if (waves := find_lattice(picture)) is not None:
+        cycles = waves * pitch
+        if min(pitch) == 1 or np.abs(cycles - np.rint(cycles)).max() * max(picture.shape) > 2:
+            raise unrectified(f"its pattern repeats every {1 / np.hypot(*waves[0]):.2f} pixels")
+        return [pitch]
+    rims = [bool(period and period.rim) for period in periods]
+    if all(rims) or (any(rims) and max(pitch) not in ARTEFACTS) or (pitch != (1, 1) and shows_parallax(picture, pitch)):
+        return [pitch, *((period.pitch, period.pitch) for period in periods if period)]
+    return []
+
+
+def tile_grid(picture: np.ndarray, tilings: list[list[Tiling]]) -> Grid | None:
+    """The grid of a mosaic, if the tilings of its rows and its columns leave no doubt."""
+    best = [options[0] for options in tilings if options]
+    rows, columns = (options[0].count if options else 1 for options in tilings)
+    # Lenslets repeat like small tiles, but a field has more pixels than views.
+    if not best or (rows * columns) ** 2 > picture.size:
+        return None
+    if len(best) == 2:
+        clear = all(tiling.seams >= 0.5 or tiling.exact for tiling in best)
+    else:
+        # One strip of pictures has far less to show for itself, and may be a grid whose other axis went unseen.
+        (strip,) = best
+        seamed = strip.seams > 0.7
+        clear = strip.likeness > (0.3 if seamed and strip.count > 3 else 0.7) and (seamed or strip.exact)
+        clear = clear and not has_seams(picture if tilings[0] else picture.T)
+    return (rows, columns) if clear and tiles_agree(picture, (rows, columns)) else None
+
+
+def find_periods(picture: np.ndarray) -> list[Period | None]:
+    """The periods of the rows and the columns. One too faint to be found may still be confirmed by the other."""
+    sides = picture.T, picture
+    periods = [find_period(side) for side in sides]
+    for axis, other in enumerate(periods[::-1]):
+        own = periods[axis]
+        if other and not (own and own.rim):
+            same = find_period(sides[axis], other.pitch)
+            alone = (other.pitch, 1) if axis == 0 else (1, other.pitch)
+            if same and (same.rim or (other.rim and not own and shows_parallax(picture, alone))):
+                periods[axis] = same
+    return periods
+
+
+def are_lenslets(picture: np.ndarray, pitch: Grid, periods: list[Period | None], trusted: bool) -> bool:
+    """Whether the periods of the rows and the columns are those of a light field.
+
+    Raises LFToolError if they are, but the lenslets do not lie on that grid. The user's word makes them `trusted`.
+    """
+    scene = binned(picture, *pitch)
+    first = picture[:: pitch[0], :: pitch[1]][: len(scene), : scene.shape[1]]
+    # Graph paper has no scene, and a photograph enlarged by repeating its pixels has no views.
+    if not trusted and (scene.std() < 1e-3 or np.abs(first - scene).max() < 1e-4):
+        return False
+    square = pitch[0] == pitch[1]
+    rims = [period.rim for period in periods if period]
+    aligned = all(period.aligned for period in periods if period)
+    pupil = find_pupil(picture, pitch)
+    if pupil and square and (pupil.centred or not any(rims)):
+        ragged = pitch[0] != ESLF and np.remainder(picture.shape, pitch).any()
+        found, aligned = pupil.deep or pupil.centred or shows_parallax(picture, pitch), pupil.centred
+        if found and (pupil.adrift or ragged):
+            raise unrectified("they are not in step with the pixels from edge to edge")
+    elif scene.size < np.prod(pitch) and not trusted:
+        found = False
+    elif square and (trusted or (all(rims) and pitch[0] not in ARTEFACTS)):
+        found = True
+    elif min(pitch) == 1:
+        side = picture if periods[0] else picture.T
+        others = (n for n in range(2, 22) if side.shape[1] % n == 0)
+        found = all(rims) and (trusted or max(pitch) not in ARTEFACTS or shows_parallax(picture, pitch))
+        found = found and not any(shows_parallax(side, (1, n)) for n in others)
+    else:
+        found = (all(rims) or not aligned or (square and pitch[0] not in ARTEFACTS)) and shows_parallax(picture, pitch)
+    if found and not aligned:
+        raise LFToolError(
+            f"its {pitch[0]}x{pitch[1]} lenslets do not begin at the first pixel; rectify it or crop it to whole "
+            f"lenslets, or give --layout lenslet --grid {pitch[0]}x{pitch[1]} if they do"
+        )
+    return found
 
 
 def unrectified(finding: str) -> LFToolError:
     return LFToolError(
-        f"it looks like a raw frame whose lenslets {finding}; rectify it to a whole, level pitch first (for a "
-        "microscope, with LFDisplay or napari-LF), or give --grid 1x1 if it is an ordinary photograph"
+        f"it looks like a raw frame of lenslets ({finding}); rectify it to a whole, level pitch first, for example "
+        "with napari-LF; if it needs none, give --layout lenslet with its --grid, or --grid 1x1 for a photograph"
     )
-
-
-def best_tiling(options: list[Tiling]) -> Tiling | None:
-    """The finest tiling that is beyond doubt. Its divisors repeat too, but less well."""
-    top = max((tiling.likeness for tiling in options), default=0)
-    seamed = (t for t in options if t.seams >= 0.6 and t.clear >= 0.75 and t.likeness > 0.35 * top)
-    blank = (t for t in options if t.clear == 1 and t.likeness > max(0.35, 0.7 * top))
-    return max([*seamed, *blank], key=lambda tiling: tiling.count, default=None)
 
 
 def refusal(likely: list[Packing], layout: str | None) -> LFToolError:

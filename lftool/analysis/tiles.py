@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lftool.analysis.links import unit
 from lftool.analysis.sampling import binned, blurred, detail
 
-SMALLEST = 12
+SMALLEST = 16
 """The shortest side of a view that is looked for."""
 MOST = 128
 """The most views along one side."""
@@ -14,75 +15,110 @@ MOST = 128
 
 @dataclass(frozen=True)
 class Tiling:
-    """A way to cut an image into equal columns."""
+    """A way to cut an image into equal columns that resemble each other."""
 
     count: int
     likeness: float
-    """The correlation of each column's detail with the next one's, at the best small shift."""
+    """The correlation of each column's detail with the next one's, at the best shift."""
     seams: float
     """The share of the cuts at which the picture breaks."""
-    clear: float
-    """The share of the cuts at which it breaks or is blank."""
+    exact: bool
+    """Whether the columns are a whole number of pixels wide, and the picture repeats at just that distance."""
 
 
 def find_tilings(image: np.ndarray) -> list[Tiling]:
-    """The numbers of columns in which the picture repeats, the largest first."""
-    width = image.shape[1]
+    """The numbers of columns in which the picture repeats, the likeliest first."""
     factor = int(np.ceil(np.sqrt(image.size / 1e6)))
-    small = binned(image, min(factor, len(image)), factor)
-    if width < 2 * SMALLEST or small.shape[1] < 8:
+    if image.shape[1] < 2 * SMALLEST * factor or len(image) < SMALLEST * factor:
         return []
-    edges = np.gradient(detail(blurred(small, 1)), axis=1)
-    spectrum = np.fft.rfft2(edges)
-    repeats = np.fft.irfft2(spectrum.real**2 + spectrum.imag**2 + 0j, edges.shape)
-    # Noise and the finest grain are alike only to themselves, and would hide how alike the views are.
-    own = repeats[0, 0] if len(repeats) < 8 else np.clip(2 * repeats[3, 0], 0.3 * repeats[0, 0], repeats[0, 0])
-    if not own > 0:
-        return []
-    rows = binned(image, min(len(image), max(4, factor)), 1)
-    steps = np.abs(np.diff(rows, axis=1)).mean(0)
-
-    found = []
-    for count in range(min(MOST, width // SMALLEST), 1, -1):
-        tile = width / count / factor
-        across = int(0.3 * tile) + 1
-        down = min(across, len(small) // 3)
-        near = repeats[np.arange(-down, down + 1), round(tile) - across : round(tile) + across + 1]
-        likeness = float(near.max() / own * count / (count - 1 if count > 2 else 2))
-        seams, blanks = cuts(steps, count)
-        offset = abs(near.max(0).argmax() - across + round(tile) - tile)
-        # Without seams, only the distance at which the picture repeats tells one count from the next.
-        exact = offset < max(1, 0.3 * tile / count)
-        if likeness > max(0.08, 14 / np.sqrt(edges.size)) and (seams.mean() >= 0.6 or exact):
-            found.append(Tiling(count, likeness, float(seams.mean()), float((seams | blanks).mean())))
+    steps = np.abs(np.diff(binned(image, max(4, factor), 1), axis=1)).mean(0)
+    small = binned(image, factor, factor)
+    found = tilings_at(small, factor, steps)
+    if max((tiling.likeness for tiling in found), default=0) < 0.4 and min(small.shape) >= 6 * SMALLEST:
+        # Noise may hide the likeness of the finer detail.
+        found = max(found, tilings_at(binned(small, 3, 3), 3 * factor, steps), key=lambda ts: [t.likeness for t in ts])
     return found
 
 
-def cuts(steps: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each cut into `count` columns, whether the mean `steps` between pixels peak there, and whether they rest."""
+def tilings_at(small: np.ndarray, factor: int, steps: np.ndarray) -> list[Tiling]:
+    """The tilings of an image that is `factor` times the size of `small` and has these mean `steps` between columns."""
+    edges = np.gradient(detail(blurred(small, 2)), axis=1)
+    spectrum = np.fft.rfft2(edges)
+    repeats = np.fft.irfft2(spectrum * spectrum.conj(), edges.shape)
+    if not repeats[0, 0] > 0:
+        return []
+    repeats /= repeats[0, 0]
+
+    def lags(down: float, across: int) -> np.ndarray:
+        """The correlation at each lag below `across`, with the best shift of up to `down` rows; zero off its peaks."""
+        rows = int(min(down, len(edges) // 2))
+        best = repeats[np.arange(-rows, rows + 1), : across + 1].max(0)
+        return np.append(0, best[1:-1] * ((best[1:-1] >= best[:-2]) & (best[1:-1] >= best[2:])))
+
+    found, width = [], len(steps) + 1
+    for count in range(2, min(MOST, width // max(SMALLEST, 10 * factor)) + 1):
+        tile = width / count / factor
+        start = int(0.67 * tile)
+        near = lags(0.33 * tile, int(1.33 * tile) + 1)[start:]
+        offset = abs(start + int(near.argmax()) - tile)
+        seams, on_time = seam_share(steps, count), offset < max(1, 0.3 * tile / count)
+        # A picture that repeats as well within a column has finer columns, or a regular texture.
+        first = near.max() > (1.15 if seams > 0.7 else 1.6) * lags(0.55 * tile, start)[int(0.2 * tile) + 2 :].max()
+        # The correlation is circular, and the last column lies too far from the first to match it.
+        likeness = float(near.max()) * (count / (count - 1) if offset > 1 else 1)
+        least = max(0.1, 15 / np.sqrt(edges.size)) if seams >= 0.5 else max(0.3, 25 / np.sqrt(edges.size))
+        if first and likeness > least and (seams >= 0.5 or on_time):
+            found.append(Tiling(count, likeness, seams, on_time and width % count == 0))
+    top = max((tiling.likeness for tiling in found), default=0)
+    found = [tiling for tiling in found if tiling.likeness > 0.5 * top]
+    return sorted(found, key=lambda tiling: (tiling.seams >= 0.5, tiling.exact, tiling.count), reverse=True)
+
+
+def has_seams(image: np.ndarray) -> bool:
+    """Whether the picture breaks into three or more equal columns, alike or not."""
+    steps = np.abs(np.diff(binned(image, min(4, len(image)), 1), axis=1)).mean(0)
+    counts = range(3, min(MOST, image.shape[1] // SMALLEST) + 1)
+    return any(seam_share(steps, count) > 0.7 for count in counts if image.shape[1] % count == 0)
+
+
+def seam_share(steps: np.ndarray, count: int) -> float:
+    """The share of the cuts into `count` columns at which the mean `steps` between pixels exceed those around."""
     width = len(steps) + 1
     places = np.rint(np.arange(1, count) * width / count).astype(int) - 1
     at = steps[places] if width % count == 0 else steps[places[:, None] + [-1, 0, 1]].max(1)
-    around = steps[places[:, None] + [-6, -5, -4, -3, -2, 2, 3, 4, 5, 6]]
-    usual = np.median(around, 1)
-    spread = np.median(np.abs(around - usual[:, None]), 1)
-    return at > np.maximum(1.15 * usual + 0.02 * steps.mean(), usual + 5 * spread), usual < 0.75 * steps.mean()
+    reach = np.arange(2, min(17, width // count - 2))
+    around = steps[places[:, None] + np.concatenate([-reach, reach])]
+    return float(np.mean(at > 1.1 * np.sort(around, 1)[:, -2] + 0.02 * steps.mean()))
+
+
+def tiles_agree(image: np.ndarray, grid: tuple[int, int]) -> bool:
+    """Whether neighbouring tiles show the same picture, and not just the same pattern."""
+    tiles = cut(image, grid, 32)
+    tiles = unit(tiles - tiles.mean((2, 3), keepdims=True))
+    spectra = np.fft.rfft2(tiles)
+    pairs = (spectra[1:], spectra[:-1]), (spectra[:, 1:], spectra[:, :-1])
+    scores = [np.fft.irfft2(a * b.conj(), tiles.shape[2:]).max((2, 3)) for a, b in pairs if a.size]
+    return all(np.quantile(score, 0.7) > 0.4 for score in scores)
+
+
+def cut(image: np.ndarray, grid: tuple[int, int], side: int) -> np.ndarray:
+    """(U, V, h, w): the tiles without their edges, shrunk to not much more than `side` pixels."""
+    height, width = image.shape[0] // grid[0], image.shape[1] // grid[1]
+    tops, lefts = (np.arange(count) * n // count for count, n in zip(grid, image.shape, strict=True))
+    factor = max(1, min(height, width) // side)
+    return np.array(
+        [[binned(image[y + 2 : y + height - 2, x + 2 : x + width - 2], factor, factor) for x in lefts] for y in tops]
+    )
 
 
 def is_quilt(image: np.ndarray, grid: tuple[int, int]) -> bool:
     """Whether the tiles are one line of views, in which each row goes on at the start of the row above it."""
     if min(grid) < 2:
         return False
-    height, width = image.shape[0] // grid[0], image.shape[1] // grid[1]
-    factor = max(1, min(height, width) // 64)
-
-    def column(v: int) -> np.ndarray:
-        tiles = image[: height * grid[0], v * width : (v + 1) * width].reshape(grid[0], height, width)
-        return blurred(np.array([binned(tile, factor, factor) for tile in tiles]), 2)
 
     def distance(first: np.ndarray, second: np.ndarray) -> float:
         return float(np.median(np.abs(first - second).mean((1, 2))))
 
-    starts, ends = column(0), column(grid[1] - 1)
+    starts, ends = blurred(cut(image, grid, 64)[:, [0, -1]], 2).swapaxes(0, 1)
     others = distance(ends[:-1], starts[1:]), distance(starts[1:], starts[:-1]), distance(starts, ends)
     return distance(ends[1:], starts[:-1]) < 0.7 * min(others[: 2 + (grid[1] > 2)])
