@@ -66,6 +66,13 @@ def is_unit(name: str) -> bool:
         return False
 
 
+def pixel_size_of(layer: Image) -> dict[str, Any]:
+    """What a layer's scale says of its pixels, in the words of a file's reader."""
+    size, unit = tuple(np.abs(layer.scale[-2:]).tolist()), f"{layer.units[-1]:~}"
+    calibrated = layer.units[-1] != pint.get_application_registry().pixel
+    return {"file_pixel_size": size, "pixel_unit": unit} if calibrated else {}
+
+
 def contrast_limits(field: LightField) -> tuple[float, float]:
     """Black to white, unless the central view uses little of that range or lies far outside it."""
     view = field.pixels[(field.grid[0] - 1) // 2, (field.grid[1] - 1) // 2][..., : field.signal_channels]

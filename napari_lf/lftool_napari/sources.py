@@ -1,6 +1,6 @@
 """Where layers come from: files, other layers' arrays and the demo scene. None of this touches the window."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from math import prod
 from pathlib import Path
@@ -44,9 +44,9 @@ def from_file(path: str | Path, options: ReadOptions) -> list[LayerData]:
     return [new_layer(whole, name)]
 
 
-def from_array(array: Any, name: str, rgb: bool, options: ReadOptions) -> LayerData:
+def from_array(array: Any, name: str, rgb: bool, stated: Mapping[str, Any], options: ReadOptions) -> LayerData:
     given = asdict(options) | {"channels": options.channels or ("rgb" if rgb else None)}
-    return new_layer(Shown(loaded(read_array(array, name, **given))), f"{name}_views")
+    return new_layer(Shown(loaded(read_array(array, name, stated, **given))), f"{name}_views")
 
 
 def loaded(frames: Sequence[LightField]) -> Sequence[LightField]:

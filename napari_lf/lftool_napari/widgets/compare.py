@@ -6,6 +6,7 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Image
 from napari.utils.colormaps import AVAILABLE_COLORMAPS
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QGridLayout, QWidget
 
 from lftool import LFToolError
@@ -30,18 +31,21 @@ class ScoreSheet(QWidget):
         super().__init__()
         self.cells = [{key: text() for key in FIGURES} for _ in "AB"]
         self.maps, self.ranges, self.conventions = (Pad(150), Pad(150)), (hint(), hint()), hint()
+        for caption in self.ranges:
+            caption.setAlignment(Qt.AlignmentFlag.AlignHCenter)
         table = QWidget()
         grid, outer = QGridLayout(table), QGridLayout(self)
         for column, (letter, cells) in enumerate(zip("AB", self.cells, strict=True)):
             grid.addWidget(heading(letter), 0, column + 1)
             for line, cell in enumerate(cells.values(), 1):
                 grid.addWidget(cell, line, column + 1)
+            outer.setColumnStretch(column, 1)
             outer.addWidget(self.maps[column], 2, column)
             outer.addWidget(self.ranges[column], 3, column)
         for line, (title, _) in enumerate(FIGURES.values(), 1):
             grid.addWidget(text(title), line, 0)
         outer.addWidget(table, 0, 0, 1, 2)
-        outer.addWidget(heading("PSNR of each view"), 1, 0, 1, 2)
+        outer.addWidget(heading("PSNR of each view (yellow is best)"), 1, 0, 1, 2)
         outer.addWidget(self.conventions, 4, 0, 1, 2)
         for layout in grid, outer:
             layout.setContentsMargins(0, 0, 0, 0)
@@ -63,7 +67,7 @@ class ScoreSheet(QWidget):
             shares = (0.5 + (psnr - (low + high) / 2) / max(high - low, 1)).clip(0, 1)
             colours = AVAILABLE_COLORMAPS["viridis"].map(shares.ravel())[:, :3].reshape(*psnr.shape, 3)
             pad.fill((255 * colours).astype(np.uint8), np.char.mod("%.1f", psnr))
-            caption.setText(f"{letter}: {low:.1f} (dark) to {high:.1f} dB" if finite.size else f"{letter}: identical")
+            caption.setText(f"{letter}: {low:.1f} to {high:.1f} dB" if finite.size else f"{letter}: identical")
             self.conventions.setText(f"Scored on {scores.conventions}.")
 
 

@@ -78,7 +78,7 @@ class Epis(QWidget):
         form.addRow(heading("Epipolar-plane images"))
         for widget in self.captions[0], self.horizontal, self.captions[1], self.vertical, row(self.follow, self.span):
             form.addRow(widget)
-        form.addRow(hint("A line's slope is its depth. Shift-click the canvas to pin a point."))
+        form.addRow(hint("Slope shows depth. Shift-click the canvas to pin a point."))
 
     def showEvent(self, event: Any) -> None:
         self.viewer.cursor.events.position.connect(self.on_cursor)

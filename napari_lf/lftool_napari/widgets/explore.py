@@ -43,7 +43,7 @@ class Explore(Panel):
             self.form.addRow(widget)
 
         self.source.changed.connect(self.on_source)
-        self.source.activated.connect(lambda _: layers.bring_to_sight(self.viewer, self.source.layer))
+        self.source.activated.connect(self.source.reveal)
         self.pad.picked.connect(self.pick)
         self.sweep.toggled.connect(self.play)
         self.frames.timeout.connect(lambda: layers.go_to(self.viewer, self.source.layer, next(self.path)))

@@ -7,7 +7,7 @@ from pathlib import Path
 from napari import Viewer
 from napari.layers import Image, Layer
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QFileDialog, QLineEdit
+from qtpy.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 import lftool
 from lftool import LFToolError, LightField, registry
@@ -19,7 +19,7 @@ from lftool_napari.layers import LayerData
 from lftool_napari.shown import KEY
 from lftool_napari.widgets.forms import More, Options
 from lftool_napari.widgets.panel import Panel
-from lftool_napari.widgets.parts import LayerChoice, button, heading, hint, row
+from lftool_napari.widgets.parts import LayerChoice, button, form_in, heading, hint, row
 from lftool_napari.work import Progress, explain, watched
 
 UNSET = {
@@ -59,7 +59,7 @@ class Files(Panel):
             "Read as views", self.guarded(self.reinterpret), "Unpack a lenslet image, a mosaic, a stack or an array."
         )
         self.save_button = button("Save as…", self.guarded(self.choose_target))
-        self.more = More("More ways to read it")
+        self.more = More("Show more ways to read it")
 
         form = self.form
         form.addRow(heading("Open"))
@@ -76,11 +76,19 @@ class Files(Panel):
         self.reading.add_to(form, ("layout", "grid"))
         self.reading.add_to(self.more.form, list(self.reading.controls)[2:])
         form.addRow(self.more)
+        # Messages go between the two halves, next to both.
+        self.saving = QWidget()
+        self.column.insertWidget(self.column.count() - 1, self.saving)
+        form = form_in(self.saving)
         form.addRow(heading("Save"))
         form.addRow("Light field", self.field)
         self.writing.add_to(form, ("dtype", "out_layout", "view_format"))
         form.addRow(self.save_button)
         form.addRow(hint("The name's ending sets the format, as in .h5 or .tif. With none you get a folder of views."))
+
+    def set_busy(self, busy: bool) -> None:
+        super().set_busy(busy)
+        self.saving.setEnabled(not busy)
 
     def choose_file(self) -> None:
         if paths := QFileDialog.getOpenFileNames(self, "Open light fields", self.path.text(), patterns(False))[0]:
@@ -123,7 +131,7 @@ class Files(Panel):
         self.path.setText(path)
         if wanted := [name for name in self.reading.controls if f"--{name.replace('_', '-')}" in message]:
             if wanted[0] not in ("layout", "grid"):
-                self.more.expand(False)
+                self.more.unfolded.setChecked(True)
             self.reading.controls[wanted[0]].setFocus()
 
     def open_demo(self) -> None:
@@ -132,7 +140,7 @@ class Files(Panel):
     def reinterpret(self) -> None:
         if (image := self.image.layer) is None:
             raise LFToolError("there is no image layer to read; open a lenslet image, a mosaic or a stack first")
-        given = layers.full_size(image), image.name, image.rgb, self.reading.get()
+        given = layers.full_size(image), image.name, image.rgb, layers.pixel_size_of(image), self.reading.get()
 
         def finish(new: LayerData) -> str:
             image.visible = False

@@ -5,7 +5,6 @@ from dataclasses import fields
 from typing import Any
 
 from qtpy.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
-from superqt import QCollapsible
 
 from lftool import Option, UsageError
 from lftool_napari.widgets.panel import label_of
@@ -95,15 +94,14 @@ class MethodOptions:
             self.form.insertRow(place, name.replace("_", " ").capitalize(), widget)
 
 
-class More(QCollapsible):
+class More(QWidget):
     """A form that is folded away until it is wanted."""
 
     def __init__(self, title: str) -> None:
-        super().__init__(title)
-        self.setDuration(0)
-        inside = QWidget()
-        self.form = form_in(inside)
-        self.addWidget(inside)
-        for layout in self.layout(), self.content().layout():
-            if layout:
-                layout.setContentsMargins(0, 2, 0, 0)
+        super().__init__()
+        self.unfolded, inside = QCheckBox(title), QWidget()
+        self.form, outer = form_in(inside), form_in(self)
+        outer.addRow(self.unfolded)
+        outer.addRow(inside)
+        inside.hide()
+        self.unfolded.toggled.connect(inside.setVisible)

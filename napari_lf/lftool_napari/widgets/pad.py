@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from qtpy.QtCore import QRectF, Qt, Signal
-from qtpy.QtGui import QColor, QPainter, QPen
+from qtpy.QtGui import QColor, QPainter
 from qtpy.QtWidgets import QSizePolicy, QWidget
 
 MARK = QColor("#ffb000")
@@ -50,11 +50,14 @@ class Pad(QWidget):
                 cell, colour = self.cell(u, v).adjusted(0, 0, -gap, -gap), QColor(*self.colours[u, v].tolist())
                 painter.fillRect(cell, colour)
                 if self.words is not None and cell.width() >= 25:
-                    painter.setPen(QColor("black" if colour.green() > 150 else "white"))
+                    painter.setPen(QColor("black" if colour.green() > 175 else "white"))
                     painter.drawText(cell, Qt.AlignmentFlag.AlignCenter, str(self.words[u, v]))
             if self.view:
-                painter.setPen(QPen(MARK, 2))
-                painter.drawRect(self.cell(*self.view).adjusted(0, 0, -gap, -gap))
+                cell = self.cell(*self.view).adjusted(0, 0, -gap, -gap)
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                painter.setPen(Qt.PenStyle.NoPen)
+                painter.setBrush(MARK)
+                painter.drawEllipse(cell.center(), *[max(2, 0.35 * cell.width())] * 2)
 
     def mousePressEvent(self, event: Any) -> None:
         if self.colours.size:

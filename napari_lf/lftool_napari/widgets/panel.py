@@ -48,7 +48,7 @@ class Panel(QWidget):
         self.column = QVBoxLayout(self)
         for widget in self.controls, self.busy, self.error, self.message:
             self.column.addWidget(widget)
-        self.column.addStretch()
+        self.column.addStretch(1)
         self.setMinimumWidth(330)
         self.busy.hide()
         self.say()

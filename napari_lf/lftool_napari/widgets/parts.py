@@ -1,5 +1,6 @@
 """Small controls that several widgets share."""
 
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,7 @@ from napari.layers import Image, Layer
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
 
-from lftool_napari.layers import shown_by
+from lftool_napari.layers import bring_to_sight, shown_by
 
 
 def text(words: str = "", style: str = "") -> QLabel:
@@ -76,6 +77,7 @@ class LayerChoice(Choice):
         self.viewer, self.offers, self.follows, self.nothing = viewer, offers, follows, nothing
         self.layers: list[Image | None] = []
         self.layer: Image | None = None
+        self.selected: Callable[[], Layer | None] = lambda: None
         self.setPlaceholderText("none is open")
         self.currentIndexChanged.connect(lambda index: self.choose(self.layers[index]))
         events = viewer.layers.events
@@ -95,8 +97,21 @@ class LayerChoice(Choice):
 
     def on_selection(self, event: Any = None) -> None:
         active = self.viewer.layers.selection.active
-        if self.follows and active is not None and active in self.viewer.layers and self.offers(active):
-            self.refill(active)
+        # Adding a preview selects the same layer once more, which is no wish to change.
+        if (
+            active is not None
+            and active is not self.selected()
+            and active in self.viewer.layers
+            and self.offers(active)
+        ):
+            self.selected = weakref.ref(active)
+            if self.follows:
+                self.refill(active)
+
+    def reveal(self) -> None:
+        """Select the chosen layer in the layer list, and uncover it on the canvas."""
+        self.viewer.layers.selection.active = self.layer
+        bring_to_sight(self.viewer, self.layer)
 
     def refill(self, wanted: Image | None = None) -> None:
         self.layers = [None] * bool(self.nothing) + [each for each in reversed(self.viewer.layers) if self.offers(each)]

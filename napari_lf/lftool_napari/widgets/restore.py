@@ -41,18 +41,18 @@ class Restore(Panel):
         self.command = QLineEdit()
         self.command.setReadOnly(True)
         self.command_row = row(text("Command"), self.command, button("Copy", self.copy_command))
-        self.command_row.setToolTip("The command line that gives the same result.")
+        self.command_row.setToolTip("It gives the same result. Save the source layer first if it lies in no file.")
         self.command_row.hide()
         self.column.insertWidget(self.column.count() - 1, self.command_row)
 
-        form, more = self.form, More("More settings")
+        form, more = self.form, More("Show more settings")
         form.addRow("Light field", self.source)
         if task == "sr":
             form.addRow("Enlarge", self.scale)
         form.addRow("Method", self.method)
-        form.addRow("", self.summary)
+        form.addRow(self.summary)
         self.options = MethodOptions(form)
-        form.addRow("Measured", self.noise)
+        form.addRow("Measured noise", self.noise)
         form.addRow(label_of("sigma"), self.sigma)
         self.running.add_to(form, ["device"])
         more.form.addRow("Weights", row(self.running.controls["weights"], button("File…", self.choose_weights)))
@@ -62,7 +62,7 @@ class Restore(Panel):
 
         self.method.currentIndexChanged.connect(self.show_method)
         self.source.changed.connect(self.measure)
-        self.source.activated.connect(lambda _: layers.bring_to_sight(self.viewer, self.source.layer))
+        self.source.activated.connect(self.source.reveal)
         self.show_method()
         self.looker.start(restoring.devices, self.show_devices)
 
@@ -105,7 +105,7 @@ class Restore(Panel):
                 self.noise.setText(task.error)
             elif not task.cancelled:
                 level, white = task.result.noise.level, shown.first.white
-                self.noise.setText(f"noise of σ {level * 255 / white:.3g}" + f" ({level:.3g} counts)" * (white > 255))
+                self.noise.setText(f"σ = {level * 255 / white:.3g}" + f" ({level:.3g} counts)" * (white > 255))
 
         self.meter.start(lambda progress: restoring.kept_survey(Job("denoise"), shown, progress), done)
 
