@@ -9,7 +9,7 @@ import torch
 
 import lftool
 from lftool.colour import OPPONENT
-from lftool.engine.noise import prepare, sigma_map, unclip
+from lftool.engine.noise import sigma_left, sigma_map, unclip
 from lftool.quality.degrade import degrade, true_noise
 from lftool.quality.metrics import psnr
 from lftool.render import render_scene
@@ -44,7 +44,7 @@ def test_a_flat_curve_gives_a_small_map():
 def test_tiles_agree_with_the_whole_on_any_device(limits):
     pixels = torch.rand(2, 3, 12, 12, 3, generator=torch.Generator().manual_seed(0))
     before = pixels.clone()
-    for apply in (lambda x: prepare(x, *tables(3), limits)[1], lambda x: unclip(x, *tables(3), limits)):
+    for apply in (lambda x: sigma_left(x, *tables(3), limits), lambda x: unclip(x, *tables(3), limits)):
         torch.testing.assert_close(apply(pixels[:, :, 3:9, 2:8])[:, :, 1:-1, 1:-1], apply(pixels)[:, :, 4:8, 3:7])
         assert apply(pixels.to("meta")).shape == pixels.shape
     assert torch.equal(pixels, before)
@@ -55,7 +55,7 @@ def test_the_mean_and_spread_of_clipped_noise(colour):
     clipped = np.random.default_rng(0).normal(colour, 0.1, (200_000, 3)).clip(0, 1)
     mean = torch.tensor(clipped.mean(0), dtype=torch.float32).view(1, 1, 1, 1, 3)
     assert unclip(mean, *uniform(0.1, 3), (0, 1)).flatten().tolist() == pytest.approx(colour, abs=0.0015)
-    spread = prepare(mean, *uniform(0.1, 3), (0, 1))[1]
+    spread = sigma_left(mean, *uniform(0.1, 3), (0, 1))
     assert spread.flatten().tolist() == pytest.approx((clipped @ OPPONENT.T).std(0), rel=0.02)
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import os
 from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
@@ -13,7 +14,7 @@ from lftool.cli.console import Messages, say
 from lftool.cli.groups import with_groups
 from lftool.errors import LFToolError, UsageError
 
-COMMANDS = ("sr", "denoise", "info", "convert", "degrade", "eval", "bench", "methods", "view", "demo")
+COMMANDS = ("sr", "denoise", "info", "convert", "degrade", "eval", "bench", "train", "methods", "view", "demo")
 """Each is a module of this package with a function `command`."""
 
 app = typer.Typer(
@@ -58,4 +59,5 @@ def root() -> None:
 
 
 def main() -> None:
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch then asks for huge pages, which fault far less often.
     app()

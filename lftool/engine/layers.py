@@ -1,12 +1,16 @@
 """The tuned convolution that the built-in networks are made of."""
 
 import platform
+from math import prod
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
+LARGE = 32 << 20
+"""From this many bytes the C library takes fresh pages for each allocation, where for fewer it reuses its own."""
 
 
 def conv(
@@ -28,6 +32,9 @@ def conv(
         y = y if onto is None else y.add_(onto)
         return y.relu_() if relu else y
     ones = [1] * len(padding)
+    if onto is None:
+        sides = (n + 2 * pad - taps + 1 for n, pad, taps in zip(x.shape[2:], padding, weight.shape[2:], strict=True))
+        onto = large_zeros((len(x), *sides, len(weight)), x.dtype)
     convolution = x, weight, bias, list(padding), ones, ones, 1
     if onto is None:
         return torch.ops.mkldnn._convolution_pointwise(*convolution, "relu" if relu else "none", [], "")
@@ -38,7 +45,16 @@ def conv(
 
 def blank(used: Tensor | None) -> Tensor | None:
     """A tensor that is no longer needed, made ready to take a convolution's result as `onto`, where that is faster."""
-    return used.zero_() if used is not None and is_fused(used) else None
+    return used.zero_() if used is not None and used.nbytes >= LARGE and is_fused(used) else None
+
+
+def large_zeros(shape: tuple[int, ...], dtype: torch.dtype) -> Tensor | None:
+    """Channels-last zeros, if they are large. Unlike torch, NumPy asks for huge pages, which fault 512 times less."""
+    if (size := prod(shape) * dtype.itemsize) < LARGE:
+        return None
+    raw = torch.from_numpy(np.empty(size + 64, np.uint8))
+    start = -raw.data_ptr() % 64  # Aligned to cache lines.
+    return raw[start : start + size].view(dtype).view(shape).zero_().movedim(-1, 1)
 
 
 def is_fused(x: Tensor) -> bool:

@@ -5,6 +5,8 @@ a `NoiseModel`'s tables in the tile's view order and units. Nothing here looks f
 """
 
 import math
+from collections.abc import Callable
+from functools import wraps
 
 import numpy as np
 import torch
@@ -21,11 +23,22 @@ BIAS_DECAY = 2.32
 BIAS_AT_LIMIT * exp(BIAS_DECAY * (BIAS_AT_LIMIT - r)) σ, to within 0.003 σ."""
 
 
-def prepare(pixels: Tensor, brightness: np.ndarray, sigma: np.ndarray, limits: Limits | None) -> tuple[Tensor, Tensor]:
-    """The pixels and the σ map to give a network, which is lower where clipping has taken part of the noise."""
+def row_by_row(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Work on one row of views at a time, so that the temporaries are small and their memory is reused."""
+
+    @wraps(function)
+    def whole(pixels: Tensor, brightness: np.ndarray, sigma: np.ndarray, limits: Limits | None) -> Tensor:
+        return torch.cat([function(pixels[u, None], brightness, sigma[u, None], limits) for u in range(len(pixels))])
+
+    return whole
+
+
+@row_by_row
+def sigma_left(pixels: Tensor, brightness: np.ndarray, sigma: np.ndarray, limits: Limits | None) -> Tensor:
+    """The σ map to give a network, which is lower where clipping has taken part of the noise."""
     whole = sigma_map(pixels, brightness, sigma)
     if limits is None:
-        return pixels, whole
+        return whole
     mean, spread = local_mean(pixels), in_channels(whole)
     low, high = limits
     if math.isfinite(low) and math.isfinite(high):
@@ -37,7 +50,7 @@ def prepare(pixels: Tensor, brightness: np.ndarray, sigma: np.ndarray, limits: L
     left = room.mul(-0.35).sub_(0.9).mul_(room).exp_().neg_().add_(1)
     if pixels.shape[-1] == 3:
         left = left @ like(pixels, OPPONENT.T**2)
-    return pixels, left.sqrt_().mul_(whole)
+    return left.sqrt_().mul_(whole)
 
 
 def sigma_map(pixels: Tensor, brightness: np.ndarray, sigma: np.ndarray) -> Tensor:
@@ -56,6 +69,7 @@ def sigma_map(pixels: Tensor, brightness: np.ndarray, sigma: np.ndarray) -> Tens
     return start.addcmul_(slope, above[..., None])
 
 
+@row_by_row
 def unclip(denoised: Tensor, brightness: np.ndarray, sigma: np.ndarray, limits: Limits) -> Tensor:
     """The signal whose noisy, clipped values have the mean `denoised`."""
     spread = in_channels(sigma_map(denoised, brightness, sigma))

@@ -10,7 +10,7 @@ from torch import Tensor
 from lftool.engine import agreement, colour
 from lftool.engine.arrange import REACH
 from lftool.engine.images import reduce_to
-from lftool.engine.noise import prepare, unclip
+from lftool.engine.noise import sigma_left, unclip
 from lftool.engine.survey import Survey
 from lftool.engine.window import Window
 from lftool.errors import LFToolError
@@ -96,8 +96,7 @@ class Restorer:
         size = pixels.shape[2] * self.scale, pixels.shape[3] * self.scale
         tile = Tile(pixels, torch.from_numpy(self.typical).to(pixels.device), self.view, pulse)
         if self.stage.method.noise == "map" and self.typical.any():
-            pixels, sigma = prepare(pixels, self.brightness, self.sigma, self.limits)
-            tile = replace(tile, pixels=pixels, sigma=sigma[(None,) * (5 - sigma.ndim)])
+            tile = replace(tile, sigma=sigma_left(pixels, self.brightness, self.sigma, self.limits))
         clean = None
         if self.cleaner:
             denoised = self.evenly(self.cleaner, replace(tile, view=None, pulse=tile.part(0, 0.2)))

@@ -18,6 +18,9 @@ from lftool.lightfield import Pixels
 
 log = logging.getLogger(__name__)
 
+LARGEST_TILE = 6 << 30
+"""Bytes. Convolution libraries count a tensor's elements in 32 bits."""
+
 
 @dataclass(frozen=True)
 class Part:
@@ -84,8 +87,7 @@ class Runner:
         channels = part.canvas.channels.stop - part.canvas.channels.start
         on_host = part.bytes_per_pixel if self.device.type != "cuda" else 8 * channels * (1 + self.scale**2)
         fitting = min(self.host_bytes / on_host, 0.5 * free_memory(self.device) / part.bytes_per_pixel)
-        # Convolution libraries index with 32 bits.
-        return max(min(fitting, 2**23) / part.views, part.canvas.tiling.smallest())
+        return max(min(fitting, LARGEST_TILE / part.bytes_per_pixel) / part.views, part.canvas.tiling.smallest())
 
     def split(self, part: Part, areas: list[Box], most_pixels: float) -> list[Box]:
         pieces = [part.canvas.tiling.split(area, most_pixels) for area in areas]
