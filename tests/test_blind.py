@@ -98,3 +98,10 @@ def test_real_lytro_noise_falls_and_edges_stay(data):
     before, after = np.asarray(wall), np.asarray(lftool.denoise(wall))
     assert BENCHMARK["wall_noise"](after) < BENCHMARK["wall_noise"](before) / 4
     assert BENCHMARK["edge_width"](after) < 1.1 * BENCHMARK["edge_width"](before)
+
+
+def test_rows_of_views_may_differ_in_whether_brightness_matters():
+    brightness, sigma = np.array([[0], [1]], np.float32), np.full((2, 1, 2, 1), 0.1, np.float32)
+    sigma[1, :, 1] = 0.3
+    spread = sigma_left(torch.full((2, 1, 4, 4, 1), 0.5), brightness, sigma, None)
+    np.testing.assert_allclose(spread.flatten(1), [[0.1] * 16, [0.2] * 16], rtol=1e-5)

@@ -28,7 +28,8 @@ def row_by_row(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
     @wraps(function)
     def whole(pixels: Tensor, brightness: np.ndarray, sigma: np.ndarray, limits: Limits | None) -> Tensor:
-        return torch.cat([function(pixels[u, None], brightness, sigma[u, None], limits) for u in range(len(pixels))])
+        rows = [function(pixels[u, None], brightness, sigma[u, None], limits) for u in range(len(pixels))]
+        return torch.cat(torch.broadcast_tensors(*rows))
 
     return whole
 
