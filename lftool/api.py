@@ -5,8 +5,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from lftool.engine.job import Job, Sigma, View
+from lftool.engine.job import Job, Sigma, View, scale_or_trained
 from lftool.engine.options import RunOptions
+from lftool.errors import UsageError
 from lftool.io.files import read, read_series, write
 from lftool.lightfield import LightField, to_dtype
 
@@ -18,8 +19,9 @@ Progress = Callable[[float], None]
 
 def sr(
     field: Field,
-    scale: int,
+    scale: int | None = None,
     *,
+    degradation: str = "auto",
     sigma: Sigma = "auto",
     method: str | None = None,
     only_view: View | None = None,
@@ -30,8 +32,13 @@ def sr(
     """Enlarge every view `scale` times (2, 3, 4 or 8), removing noise on the way if the method can.
 
     The other arguments and the result are those of `denoise`. A `sigma` of 0 says that the field is clean.
+    `degradation` chooses among the shipped weights: "bicubic", "box", or "auto" for what the field's history records.
+    `weights` from `lftool train` bring their own method, scale and options.
     """
-    return apply(Job("sr", scale, sigma, method, only_view, options, RunOptions(**running)), field, progress)
+    run = RunOptions(**running)
+    if (scale := scale_or_trained(scale, run.weights)) is None:
+        raise UsageError("say how many times to enlarge, as in: lftool.sr(field, 4)")
+    return apply(Job("sr", scale, sigma, method, only_view, options, run, degradation=degradation), field, progress)
 
 
 def denoise(

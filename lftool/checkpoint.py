@@ -1,9 +1,10 @@
 """Checkpoints: safetensors files whose metadata says what they are for."""
 
 import json
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from safetensors import SafetensorError, safe_open
 
@@ -26,6 +27,12 @@ class About:
     trained_on: tuple[str, ...]
     """The names of the real scenes that training saw."""
     version: int = FORMAT_VERSION
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """The method's own options that these weights were trained with."""
+    min_grid: tuple[int, int] | None = None
+    """The smallest grid that these weights take, if that is not the method's."""
+    training: Mapping[str, Any] = field(default_factory=dict)
+    """How they were made, for people to read."""
 
     def as_metadata(self) -> dict[str, str]:
         return {"lftool": json.dumps(asdict(self))}
@@ -43,8 +50,12 @@ def about(path: Path) -> About | None:
         said = json.loads(text)
         if said["version"] > FORMAT_VERSION:
             raise LFToolError(f"{path} was made by a later lftool; upgrade to use it")
-        known = {field.name: said[field.name] for field in fields(About)}
-        return About(**known | {"trained_on": tuple(map(str, said["trained_on"]))})
+        known = {item.name: said[item.name] for item in fields(About) if item.name in said}
+        known |= {"trained_on": tuple(map(str, said["trained_on"])), "options": dict(said.get("options", {}))}
+        if said.get("min_grid"):
+            rows, columns = map(int, said["min_grid"])
+            known["min_grid"] = rows, columns
+        return About(**known)
     except (SafetensorError, ValueError, KeyError, TypeError) as error:
         raise LFToolError(f"{path} is not a whole checkpoint: {error}") from None
 

@@ -1,5 +1,6 @@
 """What a method declares about itself, and what the engine hands it. Importing this does not import torch."""
 
+import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,8 @@ from lftool.errors import UsageError
 
 if TYPE_CHECKING:
     import torch
+
+    from lftool.train.learner import Learner, Lesson
 
 Task = Literal["sr", "denoise"]
 DEFAULT_METHOD: Mapping[Task, str] = {"sr": "planes", "denoise": "planes"}
@@ -76,6 +79,11 @@ Network = Callable[[Tile], "torch.Tensor"]
 """Returns float32 (U, V, H * scale, W * scale, C)."""
 
 
+def resolved(function: Any) -> Any:
+    """A method's `load` or `train` as a function."""
+    return pkgutil.resolve_name(function) if isinstance(function, str) else function
+
+
 @dataclass(frozen=True, eq=False)
 class Method:
     """One way of doing one task. Files, colour, devices, tiles and progress are the engine's work."""
@@ -106,6 +114,14 @@ class Method:
     weights: Mapping[int, Path] = field(default_factory=dict)
     """The shipped weights for each of `scales`."""
     options: tuple[Option, ...] = ()
+    box_weights: Mapping[int, Path] = field(default_factory=dict)
+    """Shipped weights for pixels that are means over their area, if `weights` were trained on bicubic reduction."""
+    train: "str | Callable[[Lesson], Learner] | None" = None
+    """Makes the network and its loss for `lftool train`. It is written as `load` is."""
+
+    def shipped(self, reduction: str) -> dict[int, Path]:
+        """The shipped weights that suit a reduction best. A Gaussian's softness is nearer to box than to bicubic."""
+        return {**self.weights, **(self.box_weights if reduction != "bicubic" else {})}
 
     def settings(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The value of every option: its default unless it is `given`."""

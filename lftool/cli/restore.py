@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from lftool.cli.console import progress_bar
-from lftool.engine.job import Job
+from lftool.batch.options import BatchOptions
+from lftool.engine.job import Job, scale_or_trained
 from lftool.engine.options import RunOptions
 from lftool.errors import UsageError
 from lftool.io.options import ReadOptions, WriteOptions
@@ -15,7 +15,8 @@ from lftool.method import Task
 from lftool.options import option
 
 Inputs = Annotated[
-    list[Path] | None, typer.Argument(help="Light-field files, or folders of views.", show_default=False)
+    list[Path] | None,
+    typer.Argument(help="Light-field files, folders of views, folders of either, or patterns.", show_default=False),
 ]
 Output = Annotated[
     str | None,
@@ -23,7 +24,8 @@ Output = Annotated[
         "--output",
         "-o",
         metavar="OUT",
-        help="The result, in the format of its ending; with none, a folder of views. Default: beside the input.",
+        help="The result, in the format of its ending; with none, a folder of views. With several inputs or a / at "
+        "its end, a folder of results. Default: beside the input.",
     ),
 ]
 EXAMPLES = {"sr": "lftool sr scene.h5 --scale 4", "denoise": "lftool denoise scene.h5 --sigma 20"}
@@ -45,19 +47,21 @@ def restore(
     reading: ReadOptions,
     running: RunOptions,
     writing: WriteOptions,
+    batch: BatchOptions,
     scale: int | None = 1,
     residual: Path | None = None,
+    degradation: str = "auto",
 ) -> None:
     from lftool.batch.order import Order
+    from lftool.batch.restoring import Restoring
+    from lftool.cli.batch import carry_out
 
     if not inputs:
         raise UsageError(f"name a light field, as in: {EXAMPLES[task]}  (with none at hand, try: lftool demo)")
-    if scale is None:
+    if (scale := scale_or_trained(scale, running.weights)) is None:
         raise UsageError(f"say how many times to enlarge, as in: {EXAMPLES[task]}")
     options = dict(setting.partition("=")[::2] for setting in restoring.set or ())
-    job = Job(task, scale, restoring.sigma, restoring.method, restoring.only_view, options, running)
-    order = Order(job, tuple(inputs), output, reading, writing, residual)
-    for path in inputs:
-        with progress_bar(path.name) as progress:
-            result = order.carry_out(path, progress)
-        typer.echo(result)
+    job = Job(
+        task, scale, restoring.sigma, restoring.method, restoring.only_view, options, running, degradation=degradation
+    )
+    carry_out(Order(Restoring(job), output, reading, writing, residual=residual), inputs, batch)

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from itertools import combinations_with_replacement
 from math import prod
 from pathlib import Path
@@ -13,15 +13,20 @@ import numpy as np
 
 from lftool import registry
 from lftool.analysis.noise_model import NoiseModel
-from lftool.checkpoint import about
+from lftool.checkpoint import About, about
 from lftool.engine.options import RunOptions
 from lftool.errors import LFToolError, UsageError
+from lftool.io.options import choose
 from lftool.lightfield import LightField
 from lftool.method import DEFAULT_METHOD, SCALES, Method, Task
 from lftool.sigma import parse_sigma
 
 if TYPE_CHECKING:
     from lftool.engine.survey import Survey
+
+UNKNOWN_DEGRADATION = "bicubic"
+"""Which weights enlarge a field that does not record how it was made small."""
+DEGRADATIONS = ("auto", "bicubic", "box")
 
 Sigma = float | str | NoiseModel
 View = str | tuple[int, int]
@@ -49,19 +54,29 @@ class Job:
     running: RunOptions = RunOptions()  # noqa: RUF009
     scratch: Path | None = None
     """The folder for a result that is too large for memory; by default the system's temporary one."""
+    degradation: str = "auto"
 
     def __post_init__(self) -> None:
+        choose("--degradation", self.degradation, DEGRADATIONS)
         self.record()
         if not isinstance(self.sigma, NoiseModel):
             parse_sigma(self.sigma, 1)
 
-    @property
+    @cached_property
+    def checkpoint(self) -> About | None:
+        """What the weights that were asked for say of themselves."""
+        return None if self.running.weights is None else about(Path(self.running.weights))
+
+    @cached_property
     def method(self) -> Method:
-        return registry.get_method(self.task, self.method_name)
+        said = self.checkpoint if self.checkpoint and self.checkpoint.task == self.task else None
+        method = registry.get_method(self.task, self.method_name or (said.method if said else None))
+        return with_min_grid(method, said.min_grid) if said and said.min_grid else method
 
     @property
     def options(self) -> dict[str, Any]:
-        return self.method.settings(self.given_options or {})
+        trained = self.checkpoint.options if self.checkpoint and self.checkpoint.method == self.method.name else {}
+        return self.method.settings({**trained, **(self.given_options or {})})
 
     @property
     def only_view(self) -> View | None:
@@ -69,7 +84,18 @@ class Job:
 
     @cached_property
     def steps(self) -> list[Step]:
-        return plan_steps(self.method, self.scale, self.running.weights)
+        reduction = UNKNOWN_DEGRADATION if self.degradation == "auto" else self.degradation
+        return plan_steps(self.method, self.scale, self.running.weights, reduction)
+
+    def suited_to(self, field: LightField) -> "Job":
+        """This job with the degradation that `field` records, unless one was asked for."""
+        if self.degradation == "auto":
+            for step in reversed(field.history):
+                if step.get("step") == "sr":
+                    break
+                if step.get("step") == "degrade" and step.get("scale", 1) != 1:
+                    return replace(self, degradation="bicubic" if step.get("reduction") == "bicubic" else "box")
+        return self
 
     def __call__(
         self, field: LightField, progress: Callable[[float], None] | None = None, found: "Survey | None" = None
@@ -81,7 +107,7 @@ class Job:
         self.check(field)
         if found and field.pixels.dtype.kind == "f":
             value_range(field)  # It refuses NaN, as a survey would have.
-        return run(self, field, found or self.survey(field), progress or (lambda share: None))
+        return run(self.suited_to(field), field, found or self.survey(field), progress or (lambda share: None))
 
     def survey(self, field: LightField) -> "Survey":
         from lftool.engine.survey import survey
@@ -113,7 +139,7 @@ class Job:
             *(n * int(self.scale) for n in field.size),
             field.channels,
         )
-        return field.after(self.record(), np.broadcast_to(np.float32(0), shape))
+        return field.after(self.suited_to(field).record(), np.broadcast_to(np.float32(0), shape))
 
     def record(self) -> dict[str, Any]:
         """The settings, as a step in a result's history."""
@@ -129,6 +155,20 @@ class Job:
             "weights": [path.name for path in files],
             "trained_on": sorted(scenes),
         }
+
+
+@cache
+def with_min_grid(method: Method, grid: tuple[int, int]) -> Method:
+    """Always the same object, since loaded networks are kept by their method."""
+    return replace(method, min_grid=grid)
+
+
+def scale_or_trained(scale: int | None, weights: str | Path | None) -> int | None:
+    """`scale`, or without one the scale that `weights` were trained for, if they say."""
+    said = about(Path(weights)) if scale is None and weights is not None else None
+    if said and said.task != "sr":
+        raise UsageError(f"{weights} holds {said.method} weights for denoising; use them with denoise")
+    return said.scale if said else scale
 
 
 def parse_view(view: View | None) -> View | None:
@@ -156,12 +196,12 @@ def chains(method: Method) -> dict[int, tuple[int, ...]]:
     return found
 
 
-def plan_steps(method: Method, scale: int, weights: str | Path | None) -> list[Step]:
+def plan_steps(method: Method, scale: int, weights: str | Path | None, reduction: str) -> list[Step]:
     offered = chains(method)
     if scale not in offered:
         raise UsageError(f"--scale is one of {', '.join(map(str, offered))}, not {scale}")
     chain = offered[scale]
-    files: dict[int, Path] = dict(method.weights)
+    files = method.shipped(reduction)
     if weights is not None:
         if not method.weights and not isinstance(method.load, str):
             raise UsageError(f"{method.name} has no weights to replace")

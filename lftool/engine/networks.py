@@ -1,6 +1,5 @@
 """Loading a method's network, once for each way of running it."""
 
-import pkgutil
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import torch
 
 from lftool.errors import LFToolError
-from lftool.method import Method, Network, Setup
+from lftool.method import Method, Network, Setup, resolved
 
 
 def get_network(
@@ -38,7 +37,6 @@ def loaded(
 ) -> Network:
     """`versions` only keeps weights that have changed on disk from being taken for those in the cache."""
     try:
-        load = pkgutil.resolve_name(method.load) if isinstance(method.load, str) else method.load
-        return load(Setup(scale, device, dtype, weights, dict(options)))
+        return resolved(method.load)(Setup(scale, device, dtype, weights, dict(options)))
     except ImportError as error:
         raise LFToolError(f"the method {method.name} cannot be loaded: {error}") from error

@@ -1,20 +1,40 @@
 """The options of degrading, scoring and benchmarking, declared once for the API and the command line."""
 
+import re
 from dataclasses import dataclass
 
 from lftool.errors import UsageError
 from lftool.io.options import choose
 from lftool.options import option
 
+USUAL_SPREAD, WIDEST_SPREAD = 1.5, 8
+
+
+def point_spread(reduction: str) -> float:
+    """The σ of the Gaussian blur in a reduction, in pixels before it; zero if it has none."""
+    if reduction in ("bicubic", "box"):
+        return 0
+    match = re.fullmatch(r"gaussian(?::(\d+\.?\d*|\.\d+))?", str(reduction))
+    if not match or not 0.1 <= float(match[1] or USUAL_SPREAD) <= WIDEST_SPREAD:
+        raise UsageError(
+            f"--reduction is one of bicubic, box, gaussian:S (S from 0.1 to {WIDEST_SPREAD} pixels), not {reduction!r}"
+        )
+    return float(match[1] or USUAL_SPREAD)
+
 
 @dataclass(frozen=True)
 class Degrading:
-    reduction: str = option("bicubic (MATLAB's imresize) or box (the mean of each block).", "KIND", default="bicubic")
+    reduction: str = option(
+        "bicubic (MATLAB's imresize), box (the mean of each block), or gaussian:1.5 (a point-spread function whose σ "
+        "is 1.5 of the large pixels, then box).",
+        "KIND",
+        default="bicubic",
+    )
     noise: str = option("white, poisson (shot and read noise) or lenslet (as a Lytro's).", "KIND", default="white")
     seed: int = option("The same seed gives the same noise.", "N", int, 0)
 
     def __post_init__(self) -> None:
-        choose("--reduction", self.reduction, ("bicubic", "box"))
+        point_spread(self.reduction)
         choose("--noise", self.noise, ("white", "poisson", "lenslet"))
         if not 0 <= self.seed < 2**63:
             raise UsageError(f"--seed lies between 0 and 2^63 - 1, not at {self.seed}")

@@ -21,7 +21,8 @@ def register_methods(register: Callable[[Method], None]) -> None:
         bytes_per_pixel=120,
         bfloat16=True,
         weights={1: Path(__file__).parent / "weights/apa.safetensors"},
+        train="lftool_plugins.apa.training:learner",
     )
     register(apa)
     first_stage = "lftool_plugins.apa.apply:load_synthesis"
-    register(replace(apa, name="apa-syn", summary="APA's first stage alone", load=first_stage, reach=26))
+    register(replace(apa, name="apa-syn", summary="APA's first stage alone", load=first_stage, train=None, reach=26))

@@ -1,4 +1,4 @@
-"""APA's two networks, for one square grid and one noise level."""
+"""APA's two networks, for one grid and one noise level."""
 
 import torch
 from torch import Tensor, nn
@@ -35,20 +35,25 @@ def guided_filter(guide: Tensor, image: Tensor) -> Tensor:
 
 
 class APA(nn.Module):
-    def __init__(self, side: int, level: int) -> None:
-        """For `side` x `side` views with a σ of `level`/255."""
+    def __init__(self, grid: tuple[int, int], level: int) -> None:
+        """For a `grid` of views with a σ of `level`/255."""
         super().__init__()
-        self.side, self.level = side, level
-        self.syn = FourLayers(2 * side, side**2)
+        self.grid, self.level = grid, level
+        self.syn = FourLayers(sum(grid), grid[0] * grid[1])
         self.view = FourLayers(2, 1)
 
+    @property
+    def name(self) -> str:
+        """What this pair is called in a checkpoint, which may hold several."""
+        return "{}x{}_{}".format(*self.grid, self.level)
+
     def synthesise(self, noisy: Tensor) -> tuple[Tensor, Tensor]:
-        """From (U, V, H, W): the mean view (H, W), and how each view differs from it (U, V, H, W)."""
-        mean = noisy.mean((0, 1))
-        features = guided_filter(torch.cat([noisy.mean(1), noisy.mean(0)]), mean) - mean
-        return mean, self.syn(features[None])[0].unflatten(0, noisy.shape[:2])
+        """From (B, U, V, H, W): the mean view (B, H, W), and how each view differs from it (B, U, V, H, W)."""
+        mean = noisy.mean((1, 2))
+        features = guided_filter(torch.cat([noisy.mean(2), noisy.mean(1)], 1), mean[:, None]) - mean[:, None]
+        return mean, self.syn(features).unflatten(1, self.grid)
 
     def compensate(self, mean: Tensor, parallax: Tensor, noisy: Tensor) -> Tensor:
-        """One denoised view (H, W), from its synthesised parallax and its own noisy pixels."""
-        blurred = gaussian_blur(noisy[None, None], self.level / 10)[0, 0]
-        return mean + self.view(torch.stack([parallax, blurred - mean])[None])[0, 0]
+        """Denoised views (B, H, W), from their synthesised parallax and their own noisy pixels."""
+        blurred = gaussian_blur(noisy[:, None], self.level / 10)[:, 0]
+        return mean + self.view(torch.stack([parallax, blurred - mean], 1))[:, 0]

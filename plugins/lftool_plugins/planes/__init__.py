@@ -15,7 +15,7 @@ def register_methods(register: Callable[[Method], None]) -> None:
             "planes",
             "sr",
             "Convolutions over the image and both epipolar planes; removes noise as it enlarges",
-            "lftool_plugins.planes.network:load_enlarger",
+            "lftool_plugins.planes.network:load",
             scales=(2, 4),
             colour="luma",
             noise="map",
@@ -23,6 +23,7 @@ def register_methods(register: Callable[[Method], None]) -> None:
             bytes_per_pixel=640,
             bfloat16=True,
             weights={scale: WEIGHTS / f"x{scale}.safetensors" for scale in (2, 4)},
+            train="lftool_plugins.planes.training:learner",
         )
     )
     register(
@@ -30,7 +31,7 @@ def register_methods(register: Callable[[Method], None]) -> None:
             "planes",
             "denoise",
             "Convolutions over the image and both epipolar planes, guided by a map of the noise",
-            "lftool_plugins.planes.network:load_denoiser",
+            "lftool_plugins.planes.network:load",
             colour="opponent",
             noise="map",
             reach=16,
@@ -38,5 +39,6 @@ def register_methods(register: Callable[[Method], None]) -> None:
             bytes_per_pixel=190,
             bfloat16=True,
             weights={1: WEIGHTS / "denoise.safetensors"},
+            train="lftool_plugins.planes.training:learner",
         )
     )

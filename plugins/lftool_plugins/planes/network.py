@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from lftool import Setup, Tile
+from lftool import Setup
 from lftool.checkpoint import fill, read_tensors
 from lftool.engine.images import box_mean, enlarge, per_view
 from lftool.engine.layers import blank, conv
@@ -36,8 +36,11 @@ def plane_conv(x: Tensor, weight: Tensor, plane: str, relu: bool = False, onto: 
 class PlaneNet(nn.Module):
     """Residual blocks of two plane convolutions. There is no bias anywhere, so f(a x) = a f(x)."""
 
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(self, scale: int) -> None:
+        """An enlarger, or with a `scale` of 1 the denoiser."""
         super().__init__()
+        self.scale = scale
+        inputs, outputs = (2, scale**2) if scale > 1 else (15, 12)
         self.stem = nn.Parameter(torch.empty(WIDTH, 3, 3, inputs))
         self.body = nn.Parameter(torch.empty(2 * BLOCKS, WIDTH, 3, 3, WIDTH))
         self.head = nn.Parameter(torch.empty(outputs, 3, 3, WIDTH))
@@ -47,61 +50,56 @@ class PlaneNet(nn.Module):
         spare_in, spare_out = -x.shape[-1] % 8, -len(self.head) % 8
         x = F.pad(x.to(self.stem.dtype), (0, spare_in)).contiguous()
         x, hidden = plane_conv(x, F.pad(self.stem, (0, spare_in)), "hw"), None
+        body = self.body.unbind()
         for block in range(BLOCKS):
             pulse(block / BLOCKS)
             first, second = CYCLE[block % len(CYCLE)]
-            hidden = plane_conv(x, self.body[2 * block], first, relu=True, onto=blank(hidden))
-            x = plane_conv(hidden, self.body[2 * block + 1], second, onto=x)
+            hidden = plane_conv(x, body[2 * block], first, relu=True, onto=blank(hidden))
+            x = plane_conv(hidden, body[2 * block + 1], second, onto=x)
         del hidden
         return plane_conv(x, F.pad(self.head, (0, 0, 0, 0, 0, 0, 0, spare_out)), "hw")[..., : len(self.head)]
 
 
-def load(setup: Setup, inputs: int, outputs: int) -> PlaneNet:
+def enlarged(net: PlaneNet, luma: Tensor, sigma: Tensor, pulse: Callable[[float], None]) -> Tensor:
+    """The network sees (B, U, V, H, W, 1) luma less its local mean, and σ, and gives what to add to bicubic."""
+    features = torch.cat([luma - local_mean(luma), sigma.expand_as(luma)], -1)
+    smooth = enlarge(luma.flatten(0, 1), net.scale).unflatten(0, luma.shape[:2])
+    return add_blocks(smooth, net(features.transpose(2, 3), pulse), net.scale)
+
+
+def denoised(net: PlaneNet, noisy: Tensor, sigma: Tensor, pulse: Callable[[float], None]) -> Tensor:
+    """The network sees 2x2 blocks of (B, U, V, H, W, C) opponent colours, and a σ for each. Grey is (grey, 0, 0)."""
+    b, u, v, h, w, c = noisy.shape
+    centred = noisy - local_mean(noisy.mean((1, 2), keepdim=True))
+    features = noisy.new_zeros(b, u, h // 2, v, w // 2, 5, 3, dtype=net.stem.dtype)
+    blocks(features[..., :4, :].flatten(-2), 2)[..., :c] = centred.reshape(b, u, v, h // 2, 2, w // 2, 2, c)
+    features[..., 4, :c] = sigma.expand_as(noisy)[..., ::2, ::2, :].transpose(2, 3)
+    del centred
+    return add_blocks(noisy, net(features.flatten(-2), pulse), 2)
+
+
+def load(setup: Setup) -> Network:
     with torch.device("meta"):
-        net = PlaneNet(inputs, outputs)
+        net = PlaneNet(setup.scale)
     fill(net, read_tensors(setup.weights), setup.weights)
-    return net.to(setup.device, setup.dtype)
+    net.to(setup.device, setup.dtype)
+    return lambda tile: restored(net, tile.pixels[None], tile.sigma, tile.pulse)[0]
 
 
-def load_enlarger(setup: Setup) -> Network:
-    """The network sees luma less its local mean, and σ, and gives what to add to the bicubic enlargement."""
-    net = load(setup, 2, setup.scale**2)
-
-    def run(tile: Tile) -> Tensor:
-        luma = tile.pixels
-        features = torch.cat([luma - local_mean(luma), tile.sigma.expand_as(luma)], -1)
-        return add_blocks(enlarge(luma, setup.scale), net(features.transpose(1, 2)[None], tile.pulse), setup.scale)
-
-    return run
+def restored(net: PlaneNet, pixels: Tensor, sigma: Tensor, pulse: Callable[[float], None]) -> Tensor:
+    return (enlarged if net.scale > 1 else denoised)(net, pixels, sigma, pulse)
 
 
-def load_denoiser(setup: Setup) -> Network:
-    """The network sees 2x2 blocks of opponent colours, and a σ for each colour. Grey is (grey, 0, 0)."""
-    net = load(setup, 15, 12)
-
-    def run(tile: Tile) -> Tensor:
-        noisy = tile.pixels
-        u, v, h, w, c = noisy.shape
-        centred = noisy - local_mean(noisy.mean((0, 1), keepdim=True))
-        features = noisy.new_zeros(1, u, h // 2, v, w // 2, 5, 3, dtype=setup.dtype)
-        blocks(features[..., :4, :].flatten(-2), 2)[..., :c] = centred.reshape(u, v, h // 2, 2, w // 2, 2, c)
-        features[0, ..., 4, :c] = tile.sigma.expand_as(noisy)[:, :, ::2, ::2].transpose(1, 2)
-        del centred
-        return add_blocks(noisy, net(features.flatten(-2), tile.pulse), 2)
-
-    return run
-
-
-def local_mean(views: Tensor) -> Tensor:
-    return per_view(views, lambda images: box_mean(images, 2))
+def local_mean(fields: Tensor) -> Tensor:
+    return per_view(fields.flatten(0, 1), lambda images: box_mean(images, 2)).unflatten(0, fields.shape[:2])
 
 
 def blocks(features: Tensor, side: int) -> Tensor:
-    """(1, U, H, V, W, side * side * C) seen as (U, V, H, side, W, side, C)."""
-    return features[0].unflatten(-1, (side, side, -1)).permute(0, 2, 1, 4, 3, 5, 6)
+    """(B, U, H, V, W, side * side * C) seen as (B, U, V, H, side, W, side, C)."""
+    return features.unflatten(-1, (side, side, -1)).permute(0, 1, 3, 2, 5, 4, 6, 7)
 
 
 def add_blocks(views: Tensor, features: Tensor, side: int) -> Tensor:
-    """The sum, in float32, of (U, V, H, W, C) views and the network's output for each block of their pixels."""
+    """The sum, in float32, of (B, U, V, H, W, C) views and the network's output for each block of their pixels."""
     detail = blocks(features, side)[..., : views.shape[-1]]
     return detail.to(views.dtype, memory_format=torch.contiguous_format, copy=True).view(views.shape).add_(views)

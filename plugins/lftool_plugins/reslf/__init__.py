@@ -13,6 +13,12 @@ def register_methods(register: Callable[[Method], None]) -> None:
     reduction = Option(
         "reduction", "bicubic", "Which of the authors' files to take from a --weights folder.", ("bicubic", "blur")
     )
+    stacks = Option(
+        "stacks",
+        "star",
+        "The directions that the network sees. A checkpoint from lftool train sets this itself.",
+        ("star", "cross", "horizontal", "vertical"),
+    )
     register(
         Method(
             "reslf",
@@ -23,9 +29,10 @@ def register_methods(register: Callable[[Method], None]) -> None:
             min_grid=(2, 2),
             colour="luma",
             reach=12,
-            bytes_per_pixel=2000,
+            bytes_per_pixel=2600,
             bfloat16=True,
             weights={scale: WEIGHTS / f"x{scale}.safetensors" for scale in (2, 4)},
-            options=(reduction,),
+            options=(reduction, stacks),
+            train="lftool_plugins.reslf.training:learner",
         )
     )

@@ -1,6 +1,7 @@
 """resLF on a whole grid: each view by the network for its place."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -14,6 +15,10 @@ from lftool.method import Network
 from lftool_plugins.reslf.authors import file_name, load_authors
 from lftool_plugins.reslf.network import STACK_LENGTH, ResLF
 
+STAR = ((0, 1), (1, 0), (1, 1), (1, -1))
+DIRECTIONS = {"star": STAR, "cross": STAR[:2] * 2, "horizontal": STAR[:1] * 4, "vertical": STAR[1:2] * 4}
+"""The step from view to view in each of the four stacks. All but the star are the paper's ablations."""
+
 
 def network_for(view: tuple[int, ...], grid: tuple[int, ...]) -> str:
     to_top, to_side = (min(i, n - 1 - i) for i, n in zip(view, grid, strict=True))
@@ -21,11 +26,16 @@ def network_for(view: tuple[int, ...], grid: tuple[int, ...]) -> str:
     return str(2 * radius + 1) if radius else "3" + "h" * (to_side == 0) + "v" * (to_top == 0)
 
 
-def stacks_of(padded: Tensor, views: Tensor, length: int) -> Tensor:
-    """(B, 4, length, H, W) for (B, 2) `views` of a grid that has one ring of zeros around it."""
-    d = torch.arange(length, device=views.device) - length // 2
-    u, v = (views + 1).T[..., None, None]
-    return padded[u + torch.stack([0 * d, d, d, d]), v + torch.stack([d, 0 * d, d, -d])]
+def in_ring(luma: Tensor) -> Tensor:
+    """(..., U, V, H, W) in studio range, inside one ring of views that are zero, which is darker than studio black."""
+    return F.pad(STUDIO_BLACK + STUDIO_SPAN * luma, (0, 0, 0, 0, 1, 1, 1, 1))
+
+
+def stacks_of(padded: Tensor, views: Sequence[tuple[int, ...]], name: str, directions: str) -> Tensor:
+    """(B, 4, n, H, W), which the network `name` takes for B `views` of a grid from `in_ring`."""
+    d = np.arange(STACK_LENGTH[name]) - STACK_LENGTH[name] // 2
+    places = 1 + np.array(views)[:, None, None] + np.array(DIRECTIONS[directions])[:, None] * d[:, None]
+    return padded[torch.from_numpy(places).to(padded.device).unbind(-1)]
 
 
 def load(setup: Setup) -> Network:
@@ -47,11 +57,10 @@ def load(setup: Setup) -> Network:
         if missing := sorted(batches.keys() - nets.keys()):
             names = ", ".join(file_name(name, setup.scale, setup.options["reduction"]) for name in missing)
             raise LFToolError(f"{setup.weights} lacks networks that a {grid[0]}x{grid[1]} grid needs: {names}")
-        # A view outside the grid is zero, which is darker than studio black.
-        padded = F.pad(STUDIO_BLACK + STUDIO_SPAN * tile.pixels[..., 0], (0, 0, 0, 0, 1, 1, 1, 1))
+        padded = in_ring(tile.pixels[..., 0])
         result, done = padded.new_empty(len(wanted), size[0] * setup.scale, size[1] * setup.scale), 0
         for name, numbers in batches.items():
-            stacks = stacks_of(padded, torch.tensor([wanted[n] for n in numbers]).to(setup.device), STACK_LENGTH[name])
+            stacks = stacks_of(padded, [wanted[n] for n in numbers], name, setup.options["stacks"])
             pulse = tile.part(done / len(wanted), (done := done + len(numbers)) / len(wanted))
             result[torch.tensor(numbers).to(setup.device)] = nets[name](name, stacks, pulse)
         return result.sub_(STUDIO_BLACK).div_(STUDIO_SPAN).unflatten(0, (1, 1) if tile.view else grid)[..., None]
