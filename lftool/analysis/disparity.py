@@ -11,7 +11,7 @@ FEWEST, MOST = 100, 480
 
 def sample_disparities(sheets: Sheets, index: np.ndarray, lit: np.ndarray) -> np.ndarray:
     """Pixels a view in the grid that `index` corrects, one for each patch that matches without doubt."""
-    origin = next((view for view in central_first(lit) if neighbours(index, lit, view, 1)), None)
+    origin = next((view for view in (sheets.anchor, *central_first(lit)) if neighbours(index, lit, view, 1)), None)
     if origin is None or min(sheets.shape) < 4:
         return np.zeros(0)
     matcher = Matcher(sheets, origin, int(np.clip(np.prod(sheets.field.shape[:4]) // 8000, FEWEST, MOST)))

@@ -1,13 +1,13 @@
 """How a field's views relate to each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lftool.analysis.disparity import sample_disparities
 from lftool.analysis.lit import measure_light
 from lftool.analysis.parallax import find_order
-from lftool.analysis.sampling import Sheets, central_first
+from lftool.analysis.sampling import Sheets
 from lftool.analysis.view_order import AUTO, check_order, order_index
 from lftool.lightfield import LightField
 
@@ -38,12 +38,23 @@ class Geometry:
         index = np.stack(np.indices(field.grid), -1)
         return cls("as-is", index, np.ones(field.grid, bool), np.ones(field.grid, np.float32), 0.0, np.zeros(0))
 
+    def upright(self) -> "Geometry":
+        """This geometry or its reverse along both axes: the same of the two, whichever way the field was stored.
+
+        Both are consistent, so parallax cannot say which a mirrored field once was, yet a network's scores on them
+        differ by tenths of a dB. Whole pixels of disparity play no part in the choice, and `order` stays as it is.
+        """
+        if np.sin(2 * np.pi * self.disparities).sum() >= 0:
+            return self
+        turned = {name: getattr(self, name)[::-1, ::-1].copy() for name in ("index", "lit", "gain")}
+        return replace(self, disparities=-self.disparities, **turned)
+
 
 def measure_geometry(field: LightField) -> Geometry:
     """Measures a bounded sample of the pixels. A `view_order` that the field states is taken as it is."""
     order = check_order(field.view_order)
     lit, gain, floor = measure_light(field)
-    sheets = Sheets(field, central_first(lit)[0])
+    sheets = Sheets(field, lit)
     if order == AUTO:
         order = find_order(sheets, lit)
     index = order_index(field.grid, order)

@@ -114,7 +114,7 @@ def tile_grid(picture: np.ndarray, tilings: list[list[Tiling]]) -> Grid | None:
         # One strip of pictures has far less to show for itself, and may be a grid whose other axis went unseen.
         (strip,) = best
         seamed = strip.seams > 0.7
-        clear = strip.likeness > (0.3 if seamed and strip.count > 3 else 0.7) and (seamed or strip.exact)
+        clear = strip.likeness > (0.4 if seamed and strip.count > 3 else 0.7) and (seamed or strip.exact)
         clear = clear and not has_seams(picture if tilings[0] else picture.T)
     return (rows, columns) if clear and tiles_agree(picture, (rows, columns)) else None
 

@@ -88,14 +88,16 @@ def patched(image: np.ndarray) -> np.ndarray:
 class Sheets:
     """Views as grey float32 images at full resolution, with zero mean and unit variance. Each is read once."""
 
-    def __init__(self, field: LightField, anchor: View) -> None:
+    def __init__(self, field: LightField, lit: np.ndarray) -> None:
         self.field = field
-        self.anchor = anchor
-        """A lit view, which stands for all where one is enough."""
         self.bands = [bands(n) for n in field.size]
         self.shape = tuple(sum(band.stop - band.start for band in axis) for axis in self.bands)
         self.sharp_views: dict[View, np.ndarray] = {}
         self.smooth_views: dict[View, np.ndarray] = {}
+        middle, nearest = np.argwhere(lit).mean(0), central_first(lit)[:4]
+        tied = [view for view in nearest if np.abs(view - middle).max() < 0.75] or nearest[:1]
+        self.anchor = max(tied, key=lambda view: np.nansum(np.abs(self.sharp(view)[::2, ::2])))
+        """The central lit view. An even grid's is chosen by its pixels, so that the order of the views plays no part."""
 
     def sharp(self, view: View) -> np.ndarray:
         if view not in self.sharp_views:

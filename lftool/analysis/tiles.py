@@ -93,12 +93,18 @@ def seam_share(steps: np.ndarray, count: int) -> float:
 
 def tiles_agree(image: np.ndarray, grid: tuple[int, int]) -> bool:
     """Whether neighbouring tiles show the same picture, and not just the same pattern."""
-    tiles = cut(image, grid, 32)
-    tiles = unit(tiles - tiles.mean((2, 3), keepdims=True))
-    spectra = np.fft.rfft2(tiles)
-    pairs = (spectra[1:], spectra[:-1]), (spectra[:, 1:], spectra[:, :-1])
-    scores = [np.fft.irfft2(a * b.conj(), tiles.shape[2:]).max((2, 3)) for a, b in pairs if a.size]
-    return all(np.quantile(score, 0.7) > 0.4 for score in scores)
+
+    def likeness(tiles: np.ndarray) -> float:
+        spectra = np.fft.rfft2(unit(tiles - tiles.mean((2, 3), keepdims=True)))
+        pairs = (spectra[1:], spectra[:-1]), (spectra[:, 1:], spectra[:, :-1])
+        scores = [np.fft.irfft2(a * b.conj(), tiles.shape[2:]).max((2, 3)) for a, b in pairs if a.size]
+        return min(float(np.quantile(score, 0.7)) for score in scores)
+
+    if likeness(cut(image, grid, 32)) > 0.4:
+        return True
+    # Over a wide baseline each depth moves its own way, and only the detail of one of them matches.
+    fine = detail(cut(image, grid, 64))
+    return likeness(fine) > max(0.15, 10 / np.sqrt(fine[0, 0].size))
 
 
 def cut(image: np.ndarray, grid: tuple[int, int], side: int) -> np.ndarray:
