@@ -1,11 +1,14 @@
 """Operations on each view of a (U, V, H, W, C) tensor by itself."""
 
 from collections.abc import Callable
+from functools import partial
 from math import ceil
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+BAND = 8
 
 
 def per_view(views: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor:
@@ -19,7 +22,22 @@ def enlarge(views: Tensor, scale: int, mode: str = "bicubic") -> Tensor:
     """With pixel centres aligned and edges repeated. The networks were trained to add to this bicubic (a = -0.75)."""
     if scale == 1:
         return views
-    return per_view(views, lambda x: F.interpolate(x, scale_factor=scale, mode=mode, align_corners=False))
+    return per_view(views, partial(enlarged_images, taps=enlarging_taps(scale, mode).to(views)))
+
+
+def enlarging_taps(scale: int, mode: str) -> Tensor:
+    """(BAND * scale, BAND + 4): how a band of the result follows from its rows and two more on each side."""
+    impulses = torch.eye(BAND + 4)[None, None]
+    spread = F.interpolate(impulses, ((BAND + 4) * scale, BAND + 4), mode=mode, align_corners=False)
+    return spread[0, 0, 2 * scale : -2 * scale]
+
+
+def enlarged_images(images: Tensor, taps: Tensor) -> Tensor:
+    """As matrix products, band by band, which is several times as fast on a CPU as `interpolate`."""
+    (height, width), scale = images.shape[-2:], len(taps) // BAND
+    padded = F.pad(images, (2, 2 + -width % BAND, 2, 2 + -height % BAND), mode="replicate")
+    wide = (padded.unfold(-1, BAND + 4, BAND).contiguous() @ taps.T).flatten(-2)[..., : width * scale]
+    return (taps @ wide.unfold(-2, BAND + 4, BAND).mT).flatten(-3, -2)[..., : height * scale, :]
 
 
 def reduce_to(views: Tensor, size: tuple[int, int]) -> Tensor:

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lftool.engine import layers
-from lftool.engine.images import box_mean
+from lftool.engine.images import box_mean, enlarge
 
 
 @given(st.lists(st.integers(1, 5), min_size=3, max_size=4), st.booleans(), st.booleans(), st.booleans())
@@ -23,3 +23,10 @@ def test_the_tuned_convolution_is_the_plain_one(sides, relu, adds, tuned):
 def test_box_mean_is_cut_at_the_border(size):
     x = torch.rand(2, 1, *size, generator=torch.Generator().manual_seed(0))
     torch.testing.assert_close(box_mean(x, 2), F.avg_pool2d(x, 5, 1, 2, count_include_pad=False))
+
+
+@given(st.integers(1, 19), st.integers(1, 19), st.sampled_from([2, 3, 4, 8]), st.sampled_from(["bicubic", "bilinear"]))
+def test_enlarging_is_torch_s_interpolation(height, width, scale, mode):
+    images = torch.rand(2, 3, height, width, generator=torch.Generator().manual_seed(0))
+    expected = F.interpolate(images, scale_factor=scale, mode=mode, align_corners=False)
+    torch.testing.assert_close(enlarge(images.movedim(1, -1)[None], scale, mode)[0].movedim(-1, 1), expected)
