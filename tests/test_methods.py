@@ -106,6 +106,6 @@ def test_a_tile_stays_on_its_device(method, channels):
     tile = torch.empty(*part.canvas.window.wanted.shape, 32, 32, channels, device="meta")
     with torch.no_grad(), NoStrayTensors():
         result = part.function(tile, lambda share: None)
-        opacity = part.function.opacity(tile)
+        opacity = part.function.opacity(tile, 0.5)
     assert (result.device.type, result.dtype, result.shape[2]) == ("meta", torch.float32, 32 * job.scale)
     assert opacity.shape[:4] == result.shape[:4]

@@ -9,15 +9,15 @@ from lftool.engine.images import box_mean, enlarge
 
 RADIUS = 4
 REACH = RADIUS + 4
-AGREE, DISAGREE = 0.15, 1.15
-"""Squared differences between views, over the energy of their detail. Unrelated pictures give 2."""
+DISAGREE = 1.15
+"""Mismatch is the squared difference between views over the energy of their detail. Unrelated pictures give 2."""
 COPIES = 2e-3
 """Clean views that differ by less than this are copies of each other, which do not help to enlarge them."""
 FLAT = 1e-6
 """Detail with less energy than this agrees with anything and is a copy of nothing."""
 
 
-def agreement(pixels: Tensor, sigma: float, disparity: int, scale: int) -> Tensor:
+def agreement(pixels: Tensor, sigma: float, disparity: int, tolerance: float, scale: int) -> Tensor:
     """From 0 to 1, at `scale` times the size: how well each view matches its neighbours within `disparity`."""
     grey = pixels.mean(-1)
     detail = grey - box_mean(grey, 2)
@@ -28,7 +28,7 @@ def agreement(pixels: Tensor, sigma: float, disparity: int, scale: int) -> Tenso
         least = reduce(torch.minimum, (box_mean(squared_differences(detail, step), radius) for step in steps))
         return (least - 2 * noise + FLAT * COPIES) / (box_mean(detail.square(), radius) + noise + FLAT / 8)
 
-    share = ((DISAGREE - mismatch(RADIUS)) / (DISAGREE - AGREE)).clamp_(0, 1)
+    share = ((DISAGREE - mismatch(RADIUS)) / (DISAGREE - tolerance)).clamp_(0, 1)
     if scale > 1 and sigma == 0:
         share *= 1 - box_mean((mismatch(1) < COPIES).float(), RADIUS).mul_(5).clamp_(max=1)
     return enlarge(share[..., None], scale, "bilinear")

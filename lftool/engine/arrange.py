@@ -21,14 +21,16 @@ the borders, and it scatters a lenslet camera's noise, which networks expect at 
 MUCH = 0.15
 """The share of a scene that is worth a further pass."""
 MOST_SHIFTS = 3
+WARY, TRUSTING = 0.15, 0.7
+"""The mismatch that still counts as full agreement: where depths spread, and where only the borders are in doubt."""
 
 
 @dataclass(frozen=True)
 class Alignment:
     shifts: tuple[int, ...]
     """One pass is made at each of these disparities, the most common first."""
-    blended: bool
-    """Whether each view is first restored by itself, and the passes count only where the views agree."""
+    tolerance: float | None = None
+    """If there is one, each view is first restored by itself, and the passes count only where the views agree."""
 
 
 def arrange(geometry: Geometry, method: Method, size: tuple[int, int], noisy: bool) -> list[Window]:
@@ -36,15 +38,15 @@ def arrange(geometry: Geometry, method: Method, size: tuple[int, int], noisy: bo
     views = geometry.index.reshape(-1, 2)
     if not method.uses_views or len(views) == 1:
         return [Window.alone(view) for view in views]
-    alignment = align(geometry, method, size, noisy) if method.aligned else Alignment((0,), False)
+    alignment = align(geometry, method, size, noisy) if method.aligned else Alignment((0,))
     if not alignment.shifts:
         log.info("the views are too far apart to help each other: restoring each by itself")
     elif any(alignment.shifts):
         log.info("taking out a disparity of %s pixels a view", " and of ".join(map(str, alignment.shifts)))
     lit = geometry.lit if geometry.lit.any() else ~geometry.lit
     together = lit_window(geometry, lit, method.min_grid)
-    windows = [Window.alone(view) for view in (views if alignment.blended else geometry.index[~lit])]
-    return windows + [replace(together, shift=shift, blended=alignment.blended) for shift in alignment.shifts[::-1]]
+    windows = [Window.alone(view) for view in (views if alignment.tolerance else geometry.index[~lit])]
+    return windows + [replace(together, shift=shift, tolerance=alignment.tolerance) for shift in alignment.shifts[::-1]]
 
 
 def align(geometry: Geometry, method: Method, size: tuple[int, int], noisy: bool) -> Alignment:
@@ -52,25 +54,40 @@ def align(geometry: Geometry, method: Method, size: tuple[int, int], noisy: bool
     can_go_alone = method.min_grid == (1, 1)
     if not len(disparities):
         # Noise explains why nothing could be matched. In a clean field, the views may have little in common.
-        return Alignment((0,), can_go_alone and not noisy)
+        return Alignment((0,), WARY if can_go_alone and not noisy else None)
+
+    def borders(shift: int) -> float:
+        """The share of a view that a shift spoils: a strip along two borders, and a few pixels along all."""
+        sides = [side for side, views in zip(size, geometry.lit.shape, strict=True) if views > 1]
+        return sum((abs(shift) + 3) / side for side in sides) / REACH[method.task] if shift else 0
+
     first = best_shift(disparities, reach, noisy)
-    beyond = abs(disparities - first) > reach
-    # A shift leaves a strip along two borders, and a few pixels along all, that neighbours do not show alike.
-    borders = sum((abs(first) + 3) / n for n, views in zip(size, geometry.lit.shape, strict=True) if views > 1)
-    lost = beyond.mean() + (borders / REACH[method.task] if first else 0)
-    # Views that differ by whole pixels hold no detail that one of them lacks.
-    copies = method.task == "sr" and not noisy and np.mean(abs(disparities - disparities.round()) < 0.01) > 0.5
-    if not can_go_alone or (lost < MUCH and not copies):
-        return Alignment((first,), False)
-    shifts, left = [], disparities
+    delicate = method.task == "sr" and not noisy
+    copies = delicate and mostly_whole(disparities)
+    # Enlargers gain little from a disparity of about one pixel, and that little is lost to a shift.
+    beyond = np.mean(abs(disparities - first) > (0.85 if delicate and first else reach))
+    if not can_go_alone or (beyond + borders(first) < MUCH and not copies):
+        return Alignment((first,))
+    shifts, left = [], disparities[abs(disparities - disparities.round()) > 0.15] if copies else disparities
     while len(left) and len(shifts) < MOST_SHIFTS:
         shift = best_shift(left, reach, noisy)
         near = abs(left - shift) <= reach
-        if near.sum() < MUCH * len(disparities):
+        if near.sum() < MUCH * (1 + copies) * len(disparities):
             break
-        shifts.append(shift)
+        if borders(shift) < 0.5:
+            shifts.append(shift)
         left = left[~near]
-    return Alignment(tuple(shifts), True)
+    return Alignment(tuple(shifts), WARY if copies or beyond >= MUCH else TRUSTING)
+
+
+def mostly_whole(disparities: np.ndarray) -> bool:
+    """Whether views differ by whole pixels, and so hold no detail that one of them lacks.
+
+    Any lenslet shot has many disparities near zero, which do add detail over several views.
+    """
+    off = abs(disparities - disparities.round())
+    near, apart = off < 0.05, abs(disparities) > 0.5
+    return bool(np.mean(off < 0.01) > 0.5 or (near.mean() > 0.35 and np.mean(near & apart) > MUCH))
 
 
 def best_shift(disparities: np.ndarray, reach: float, noisy: bool) -> int:

@@ -82,7 +82,7 @@ class Restorer:
         reaches = [each.reach(float(self.typical.max())) for each in stages]
         self.margin = max(sum(reaches), colour.CHROMA_REACH * by_luma, 3 * (scale != stage.scale))
         self.margin = max(self.margin, NOISE_REACH * bool(self.typical.any()))
-        self.margin = max(self.margin, (agreement.REACH + REACH[stage.method.task]) * window.blended)
+        self.margin = max(self.margin, (agreement.REACH + REACH[stage.method.task]) * bool(window.tolerance))
         self.block = int(np.lcm.reduce([each.method.block for each in stages]))
 
     def bytes_per_pixel(self, dtype: torch.dtype) -> float:
@@ -109,9 +109,9 @@ class Restorer:
                 result = pixels[only(self.view)].lerp(result, strength)
         return result if result.shape[2:4] == size else reduce_to(result, size)
 
-    def opacity(self, pixels: Tensor) -> Tensor:
+    def opacity(self, pixels: Tensor, tolerance: float) -> Tensor:
         sigma = float(np.sqrt(np.mean(np.square(self.typical))))
-        return agreement.agreement(self.equalised(pixels), sigma, REACH[self.stage.method.task], self.scale)
+        return agreement.agreement(self.equalised(pixels), sigma, REACH[self.stage.method.task], tolerance, self.scale)
 
     def equalised(self, pixels: Tensor) -> Tensor:
         if self.gain is None:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from math import prod
 from typing import Any
@@ -111,7 +112,8 @@ class Run:
                 continue
             restorer = Restorer(stage, step.scale, cleaner, survey, window, channels, only is not None)
             canvas = Canvas(window, size, channels, restorer.margin, restorer.block)
-            effort, opacity = 1.0 if window.wanted.size > 1 else 0.6, restorer.opacity if window.blended else None
+            opacity = partial(restorer.opacity, tolerance=window.tolerance) if window.tolerance else None
+            effort = 1.0 if window.wanted.size > 1 else 0.6
             parts.append(Part(canvas, restorer, restorer.bytes_per_pixel(self.dtype), effort, opacity))
         if field.extra:
             # Unlike bicubic, bilinear never overshoots, so alpha and weight stay in their range.

@@ -25,8 +25,8 @@ class Window:
     """(U, V): how bright each view is."""
     shift: int = 0
     """The disparity that is taken out, in pixels a view."""
-    blended: bool = False
-    """Whether the result is laid over an earlier one, only as far as the views agree."""
+    tolerance: float | None = None
+    """If there is one, the result is laid over an earlier one only as far as the views agree."""
 
     @classmethod
     def alone(cls, view: np.ndarray) -> "Window":
