@@ -1,95 +1,109 @@
-"""One job, from an input file to a result file."""
+"""What is to be done with each input, where its result goes, and whether that is there already."""
 
-import logging
-from collections.abc import Callable
+import hashlib
+import json
 from dataclasses import asdict, dataclass, replace
-from math import prod
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from lftool.engine import memory
-from lftool.engine.job import Job
-from lftool.engine.options import parse_size
-from lftool.errors import UsageError
-from lftool.io.files import check_write, read_series, write
-from lftool.io.lazy import Frames, LazyArray, slices
-from lftool.io.naming import result_path
+from lftool.batch.change import Change
+from lftool.errors import LFToolError
+from lftool.io import parameters
+from lftool.io.detect import by_ending, ends_in_slash, is_zarr
+from lftool.io.folder import RECORD_FILE
+from lftool.io.formats import ZARR
+from lftool.io.naming import result_name, retiled, split_path
 from lftool.io.options import ReadOptions, WriteOptions
-from lftool.io.staging import existing_folder
+from lftool.io.pictures import KINDS
+from lftool.io.record import STAMP, plain
+from lftool.io.stamps import record_at
 from lftool.lightfield import LightField
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Order:
-    """What to do with each of some input files."""
-
-    job: Job
-    inputs: tuple[Path, ...]
+    change: Change
     output: str | None
     reading: ReadOptions
     writing: WriteOptions
+    ending: str | None = None
+    """Of the results that `output` does not name; by default each input's."""
     residual: Path | None = None
+    many: bool = False
+    resume: bool = False
+    """Whether a result that this order has made before counts as done, rather than as being in the way."""
 
-    def carry_out(self, path: Path, progress: Callable[[float], None]) -> Path:
-        """Restore the field or series in `path`, and give the name of the result."""
-        frames = read_series(path, lazy=True, low_resolution=self.job.task == "sr", **asdict(self.reading))
-        first, writing = frames[0], asdict(self.writing)
-        log.info("%s: %dx%d views of %dx%d pixels, %s", path, *first.shape[:4], first.dtype)
-        outline, target = self.job.outline(first), self.target(first)
-        check_write(outline, target, frames=len(frames), inputs=self.inputs, **writing)
-        if self.residual:
-            self.check_residual(first, target, len(frames))
-        job = replace(self.job, scratch=existing_folder(target.absolute().parent))
-        first = self.loaded(first)
-        found = job.survey(first)
+    @property
+    def names_result(self) -> bool:
+        """Whether `output` is the result itself, rather than a folder of results."""
+        if self.output is None or self.many:
+            return False
+        is_folder = ends_in_slash(self.output) and by_ending(Path(self.output)) != ZARR
+        return not is_folder or not (self.change.tag or self.ending is not None)
 
-        def restored(time: int) -> LightField:
-            frame = self.loaded(frames[time]) if time else first
-            return job(frame, lambda share: progress((time + share) / len(frames)), found)
+    def target(self, path: Path, field: LightField | None = None) -> Path:
+        """The result of `path`. Only a single view's name, and that of a part of a quilt, depend on its `field`."""
+        if self.names_result:
+            return Path(self.output or "").expanduser()
+        (stem, ending), tag = split_path(path), self.change.tag
+        if field and (view := self.change.view_in(field)):
+            channels = 3 if field.colour == "rgb" else 1
+            fits_png = field.dtype.name in ("uint8", "uint16") and field.signal_channels == channels
+            tag, ending = tag + "_view_{}_{}".format(*view), ".png" if fits_png else ".tif"
+        elif field:
+            ending = retiled(ending, field)
+        return result_name(path, self.output, stem, tag, ending if self.ending is None else self.ending)
 
-        result = restored(0) if len(frames) == 1 else Frames(len(frames), restored)
-        write(result, target, **writing)
-        if self.residual and isinstance(result, LightField):
-            write(residual_of(first, result), self.residual, force=self.writing.force)
-        return target
+    def destination(self, target: Path) -> str:
+        """With a slash at the end if it is a folder of views, whose name may look as if it had an ending."""
+        is_folder = ends_in_slash(self.output or "") if self.names_result else by_ending(target) is None
+        return f"{target}{'/' * is_folder}"
 
-    def target(self, field: LightField) -> Path:
-        tag = f"x{self.job.scale}" if self.job.task == "sr" else "denoised"
-        if not (view := self.job.view_in(field)):
-            return result_path(field, self.output, tag, len(self.inputs) > 1)
-        tag += "_view_{}_{}".format(*view)
-        path = result_path(field, self.output, tag, len(self.inputs) > 1)
-        if self.output is not None and path == Path(self.output):
-            return path
-        fits_png = field.dtype.name in ("uint8", "uint16") and field.signal_channels == (
-            3 if field.colour == "rgb" else 1
-        )
-        return path.with_name(path.name[: path.name.rindex(tag)] + tag + (".png" if fits_png else ".tif"))
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        every = self.change.settings() | asdict(self.reading) | asdict(replace(self.writing, force=False))
+        chosen = {name: value for name, value in every.items() if value is not None and value is not False}
+        return json.loads(json.dumps(chosen, default=plain))
 
-    def check_residual(self, field: LightField, target: Path, frames: int) -> None:
-        assert self.residual
-        if len(self.inputs) > 1 or frames > 1 or self.job.only_view:
-            raise UsageError("--residual goes with one whole field, not with several, a series or --only-view")
-        if self.residual.resolve() == target.resolve():
-            raise UsageError(f"--residual {self.residual} is also the result's name; choose another")
-        check_write(residual_of(field, field), self.residual, inputs=self.inputs, force=self.writing.force)
+    def stamp(self, path: Path) -> dict[str, Any]:
+        """What a result says of how it was made. As for rsync, an input has changed if its size or time has."""
+        states = [(file.name, (state := file.stat()).st_size, state.st_mtime_ns) for file in files_of(path)]
+        return {"input": path.name, "state": digest_of(states), "options": self.settings}
 
-    def loaded(self, field: LightField) -> LightField:
-        """The field in memory if it is small beside what there is, since tiles and analysis read it several times."""
-        size = prod(field.shape) * field.pixels.dtype.itemsize
-        small = size < memory.room(parse_size(self.job.running.memory)) / 6
-        return field.replace(pixels=np.asarray(field)) if small else field
+    def is_done(self, target: Path, stamp: dict[str, Any]) -> bool:
+        """Raises if `target` was made in another way."""
+        if not self.resume or self.writing.force or not target.exists():
+            return False
+        made = record_at(target).get(STAMP)
+        if not made or made == stamp:
+            return bool(made)
+        old, new = made.get("options", {}), stamp["options"]
+        if others := sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name)):
+            flags = ["command"] if "command" in others else ["--" + name.replace("_", "-") for name in others]
+            cause = f"with another {' and '.join(flags)}"
+        else:
+            cause = "from another input, or before this one changed"
+        raise LFToolError(f"{target} was made {cause}; give --force to replace it")
 
 
-def residual_of(noisy: LightField, clean: LightField) -> LightField:
-    """What denoising removed, as floats in the input's units."""
+def files_of(path: Path) -> list[Path]:
+    """The files that a scene is read from."""
+    if not path.is_dir():
+        return [path] if path.exists() else []
+    if is_zarr(path):
+        return sorted(file for file in path.rglob("*") if file.is_file() and file.name != ".DS_Store")
+    files = [*path.glob("[!.]*"), *path.glob("t[0-9]*/[!.]*")]
+    described = (RECORD_FILE, parameters.FILE)
+    return sorted(file for file in files if file.suffix.lower() in KINDS or file.name.lower() in described)
 
-    def fetch(*spans: range) -> np.ndarray:
-        return np.subtract(noisy.pixels[slices(*spans)], clean.pixels[slices(*spans)], dtype=np.float32)
 
-    dtype = np.dtype(np.float32)
-    pixels = LazyArray((*noisy.shape[:4], noisy.signal_channels), dtype, fetch)
-    return clean.after({"step": "residual"}, pixels).replace(dtype=dtype, extra=None, black=0.0, source=None)
+def size_of(path: Path) -> int:
+    try:
+        return sum(file.stat().st_size for file in files_of(path))
+    except OSError:
+        return 0
+
+
+def digest_of(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]

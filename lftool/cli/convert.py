@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from lftool.cli.console import out
+from lftool.batch.options import BatchOptions
+from lftool.engine.options import parse_size
 from lftool.errors import UsageError
 from lftool.io.options import ReadOptions, WriteOptions
 
@@ -10,8 +11,17 @@ from lftool.io.options import ReadOptions, WriteOptions
 def command(
     reading: ReadOptions,
     writing: WriteOptions,
-    source: Annotated[str, typer.Argument(metavar="INPUT", help="A light field: a file or a folder of views.")],
-    target: Annotated[str, typer.Argument(metavar="OUT", help="Its ending gives the format; none means a folder.")],
+    batch: BatchOptions,
+    paths: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="INPUT... OUT",
+            help="Light fields, then the result: its ending gives the format, and none means a folder of views. "
+            "With several inputs, OUT is a folder of results.",
+        ),
+    ],
+    output: Annotated[str | None, typer.Option("--output", "-o", metavar="OUT", help="OUT, as an option.")] = None,
+    memory: Annotated[str | None, typer.Option(help="The most memory to use, as in 4G.", metavar="SIZE")] = None,
     reorder: Annotated[bool, typer.Option("--reorder", help="Write the views in the corrected order.")] = False,
     refocus: Annotated[
         float | None, typer.Option(help="Write one picture, sharp at this disparity (see lftool info).", metavar="D")
@@ -24,9 +34,15 @@ def command(
 
     Example: lftool convert views/ scene.h5
     """
-    from lftool.io.convert import convert
+    from lftool.batch.converting import Converting
+    from lftool.batch.order import Order
+    from lftool.cli.batch import carry_out
 
     if aperture is not None and refocus is None:
         raise UsageError("--aperture needs --refocus D")
-    convert(source, target, reading, writing, reorder, refocus, 1.0 if aperture is None else aperture)
-    out.print(target, soft_wrap=True)
+    if output is None:
+        *paths, output = paths
+    if not paths:
+        raise UsageError("name the input and then the result, as in: lftool convert views/ scene.h5")
+    change = Converting(reorder, refocus, 1.0 if aperture is None else aperture, not writing.dtype, parse_size(memory))
+    carry_out(Order(change, output, reading, writing), paths, batch)

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from lftool.batch.options import BatchOptions
 from lftool.cli.restore import Inputs, MethodOptions, Output, restore
 from lftool.engine.options import RunOptions
 from lftool.io.options import ReadOptions, WriteOptions
@@ -13,6 +14,7 @@ def command(
     reading: ReadOptions,
     running: RunOptions,
     writing: WriteOptions,
+    batch: BatchOptions,
     inputs: Inputs = None,
     output: Output = None,
     residual: Annotated[
@@ -24,4 +26,4 @@ def command(
 
     Example: lftool denoise scene.h5
     """
-    restore("denoise", inputs, output, restoring, reading, running, writing, residual=residual)
+    restore("denoise", inputs, output, restoring, reading, running, writing, batch, residual=residual)

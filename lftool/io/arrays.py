@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -12,7 +13,8 @@ import numpy as np
 from lftool.errors import LFToolError
 from lftool.io import limits, quilt
 from lftool.io.axes import grid_of_count, guess_axes
-from lftool.io.lazy import Frames, LazyArray, slices
+from lftool.io.decoded import decoded_once
+from lftool.io.lazy import Frames, LazyArray, chunks_of, slices, window
 from lftool.io.options import Grid, Request
 from lftool.io.packings import unpack
 from lftool.io.record import attributes
@@ -73,8 +75,18 @@ def frames_of(array: Pixels, source: Source, request: Request, stated: Mapping[s
     if pixel := stated.get("file_pixel_size"):
         known["pixel_size"] = (pixel[0] * grid[0], pixel[1] * grid[1]) if layout == "lenslet" else pixel
 
+    chunks = chunks_of(array)
+    run = chunks[axes.index("t")] if chunks and "t" in axes else 1
+
+    @lru_cache(maxsize=1)
+    def slab(number: int) -> Pixels:
+        """The frames that share their chunks."""
+        assert chunks
+        times = slice(number * run, (number + 1) * run)
+        return decoded_once(window(array, *(times if axis == "t" else slice(None) for axis in axes)), chunks)
+
     def frame(time: int) -> LightField:
-        stored = Stored(array, axes, time)
+        stored = Stored(slab(time // run), axes, time % run) if chunks else Stored(array, axes, time)
         if layout == "quilt":
             return LightField.of(quilt.unpack(stored.image(), details["tiles"], grid[1]), **known)
         return LightField.of(views_of(stored, layout, grid), **known)

@@ -1,6 +1,6 @@
 """Reading and writing a file of any registered format."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lftool.errors import LFToolError
-from lftool.io import limits, staging
+from lftool.io import limits, staging, stamps
+from lftool.io.decoded import decoded_once
 from lftool.io.detect import format_to_read, format_to_write, is_zarr
 from lftool.io.format import Format, Writer
 from lftool.io.formats import FOLDER, GIF, IMAGE, ZARR
@@ -22,7 +23,7 @@ from lftool.lightfield import LightField, Source
 def read(path: str | Path, *, lazy: bool = False, low_resolution: bool = False, **options: Any) -> LightField:
     """The light field in a file or a folder of views, in its own view order. `options` are those of `ReadOptions`.
 
-    With `lazy`, HDF5, Zarr, TIFF and .npy pixels stay on disk until they are indexed. `low_resolution` picks the
+    With `lazy`, pixels stay on disk until they are indexed, as far as the format allows. `low_resolution` picks the
     small views of a file that holds a low- and a high-resolution field.
     """
     frames = read_series(path, lazy=lazy, low_resolution=low_resolution, **options)
@@ -49,23 +50,31 @@ def read_series(
             whole = frames[time]
             limits.check_field(whole.shape)
             field = select(whole, asked, Source(file, format.name, "views"))
-            if not (lazy and format.lazy):
+            if not lazy:
                 limits.check_memory(field.shape, field.pixels.dtype)
                 return field.replace(pixels=np.ascontiguousarray(field.pixels[:]))
+        pixels = field.pixels if format.lazy else decoded_once(field.pixels, (1, 1, *field.shape[2:]))
 
         def fetch(*spans: range) -> np.ndarray:
             with reading(file):
-                return field.pixels[slices(*spans)]
+                return pixels[slices(*spans)]
 
         return field.replace(pixels=LazyArray(field.shape, field.pixels.dtype, fetch))
 
     return Frames(len(frames), frame)
 
 
-def write(field: LightField | ArrayLike | Sequence[LightField], path: str | Path, **options: Any) -> None:
+def write(
+    field: LightField | ArrayLike | Sequence[LightField],
+    path: str | Path,
+    *,
+    stamp: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> None:
     """Store a field, a (U, V, H, W[, C]) array or a series in the format that `path` ends with.
 
-    `options` are those of `WriteOptions`. A series' frames are taken once each, in order.
+    `options` are those of `WriteOptions`. A series' frames are taken once each, in order. A `stamp` goes into the
+    file's record, or beside a file that holds none.
     """
     asked = options_of(WriteOptions, options)
     frames: Any = field if isinstance(field, Sequence) else [field]
@@ -75,22 +84,29 @@ def write(field: LightField | ArrayLike | Sequence[LightField], path: str | Path
     if not isinstance(first, LightField):
         first = LightField.of(np.asarray(field) if frames is field else first)
         frames = [first]
-    output, writer, folder = plan(first, path, len(frames), (), asked)
+    output, writer, folder = plan(first, path, len(frames), (), asked, stamp)
     output.frames = frames
     del first
     with staging.writing(output.path), staging.staged(output.path, folder, output.format == FOLDER.name) as temporary:
         writer(temporary)
+        if stamp and not stamps.holds_record(output.path, format_to_write(path)):
+            stamps.write_beside(output, temporary)
 
 
 def check_write(
     like: LightField, path: str | Path, *, frames: int = 1, inputs: Iterable[str | Path] = (), **options: Any
-) -> None:
+) -> Output:
     """Raise whatever `write` would for `frames` fields like this one, as far as that is known without the pixels."""
-    plan(like, path, frames, inputs, options_of(WriteOptions, options))
+    return plan(like, path, frames, inputs, options_of(WriteOptions, options))[0]
 
 
 def plan(
-    like: LightField, path: str | Path, count: int, inputs: Iterable[str | Path], options: WriteOptions
+    like: LightField,
+    path: str | Path,
+    count: int,
+    inputs: Iterable[str | Path],
+    options: WriteOptions,
+    stamp: Mapping[str, Any] | None = None,
 ) -> tuple[Output, Writer, Path]:
     """Also gives the folder for temporary files, which is on the result's disk."""
     target = Path(path).expanduser()
@@ -100,13 +116,18 @@ def plan(
         staging.check_inputs(target, [*map(Path, inputs), *files_of(like.source, target)])
         check_existing(target, format, options.force)
         output = Output(like, target, format.name, count, options)
+        output.stamp = stamp
         writer = format.prepare(output)
         folder = staging.existing_folder(target if format == FOLDER else target.absolute().parent)
-        # Compressed files seldom come to less than a third. If they do not fit after all, the write fails cleanly.
-        staging.check_room(
-            folder, 0 if format == GIF else output.bytes // (3 if format in (FOLDER, IMAGE, ZARR) else 1)
-        )
+        staging.check_room(folder, least_size(output))
     return output, writer, folder
+
+
+def least_size(output: Output) -> int:
+    """Compressed files seldom come to less than a third. If they do not fit after all, the write fails cleanly."""
+    if output.format == GIF.name:
+        return 0
+    return output.bytes // (3 if output.format in (FOLDER.name, IMAGE.name, ZARR.name) else 1)
 
 
 def files_of(source: Source | None, target: Path) -> list[Path]:

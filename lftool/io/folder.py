@@ -8,6 +8,7 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from math import prod
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +19,9 @@ from lftool.io.lazy import Frames, LazyArray, reading, slices
 from lftool.io.naming import LOSSY
 from lftool.io.options import Request
 from lftool.io.output import Output
-from lftool.io.pictures import KINDS, objection, read_picture, write_picture
-from lftool.io.record import NAME, attributes, parse_record, record_of
+from lftool.io.pictures import KINDS, LONGEST_SIDE, check_encoder, objection, read_picture, write_picture
+from lftool.io.record import NAME, attributes, parse_record
+from lftool.io.staging import is_half_replaced
 from lftool.io.view_names import Names, arrange, default_names, view_files
 from lftool.lightfield import LightField, Source
 
@@ -49,8 +51,23 @@ def in_parallel(work: Callable[[tuple[int, ...]], None], grid: tuple[int, ...], 
         pool.shutdown(cancel_futures=True)
 
 
+def record_in(folder: Path) -> dict[str, Any]:
+    if is_half_replaced(folder):
+        raise LFToolError("a run was killed while it replaced the views; run that command again to finish it")
+    return parse_record((folder / RECORD_FILE).read_bytes()) if (folder / RECORD_FILE).is_file() else {}
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    if record := record_in(path):
+        count = record.get("frames")
+        for folder in [path / frame_name(time, count) for time in range(count)] if count else [path]:
+            if len(pictures_in(folder)) < prod(record["grid"]):
+                raise LFToolError("some of its views are missing")
+    return record
+
+
 def read(path: Path, request: Request) -> Sequence[LightField]:
-    record = parse_record((path / RECORD_FILE).read_bytes()) if (path / RECORD_FILE).is_file() else {}
+    record = record_in(path)
     if count := record.get("frames"):
         return Frames(count, lambda time: read(path / frame_name(time, count), request)[0])
     pictures = [name for name in pictures_in(path) if fnmatch(name.lower(), (request.key or "*").lower())]
@@ -78,6 +95,7 @@ def read(path: Path, request: Request) -> Sequence[LightField]:
         log.info("%s: left out %d other pictures, such as %s", path.name, len(others), others[0])
     with reading(Path(names[0][0])):
         first, stated = read_picture(path / names[0][0])
+    first = np.broadcast_to(np.zeros((), first.dtype), first.shape)  # Only its shape and dtype are kept.
     known = stated | attributes(record, first.dtype, first.shape[2])
 
     def fetch(us: range, vs: range, *within: range) -> np.ndarray:
@@ -93,7 +111,7 @@ def read(path: Path, request: Request) -> Sequence[LightField]:
                 )
             block[place] = view[slices(*within)]
 
-        in_parallel(load, block.shape[:2], first.nbytes)
+        in_parallel(load, block.shape[:2], 2 * first.nbytes)
         return block
 
     pixels = LazyArray((len(names), len(names[0]), *first.shape), first.dtype, fetch)
@@ -113,7 +131,8 @@ def prepare(output: Output) -> Writer:
         raise LFToolError(f"a folder holds separate views; for a {output.options.out_layout}, name a .png or .tif file")
     names = names_for(output)
     kinds = [[KINDS[Path(name).suffix.lower()] for name in row] for row in names]
-    extras = {RECORD_FILE: record_of(like, layout="views").encode()}
+    check_encoder(kinds[0][0], like.shape[2:])
+    extras = {RECORD_FILE: output.record(layout="views").encode()}
     if "parameters" in output.details:
         extras[parameters.FILE] = parameters.resized(output.details["parameters"], like.shape, output.scale)
     frames = [frame_name(time, output.count) for time in range(output.count)] if output.count > 1 else [""]
@@ -129,7 +148,8 @@ def prepare(output: Output) -> Writer:
             write_picture(folder / names[u][v], kinds[u][v], view, like)
 
         folder.mkdir(parents=True)
-        in_parallel(save, like.grid, min(prod(like.shape[2:]) * 8, 32 << 20))
+        view_bytes = prod(like.shape[2:]) * 8
+        in_parallel(save, like.grid, view_bytes if kinds[0][0] in LONGEST_SIDE else min(view_bytes, 32 << 20))
         for name, content in extras.items():
             (folder / name).write_bytes(content)
 
@@ -137,7 +157,7 @@ def prepare(output: Output) -> Writer:
         for time, frame in enumerate(frames):
             write_frame(path / frame, output.frame(time))
         if output.count > 1:
-            (path / RECORD_FILE).write_text(record_of(like, frames=output.count))
+            (path / RECORD_FILE).write_text(output.record(frames=output.count))
 
     return write
 

@@ -21,13 +21,14 @@ Writer = Callable[[Path], None]
 class Format:
     name: str
     module: str
-    """Imported on first use. It has the function `read` or `prepare` or both, which are called as below."""
+    """Imported on first use. It has the function `read` or `prepare` or both, which are called as below, and
+    `read_record` if its files hold our record."""
     endings: tuple[str, ...]
     """In lower case, with the dot."""
     reads: bool = True
     writes: bool = True
     lazy: bool = False
-    """Whether parts of a file are quick to read. If not, pixels are always loaded."""
+    """Whether parts of a file are quick to read. If not, each view is read once, whole, and kept."""
 
     def read(self, path: Path, request: Request) -> Sequence[LightField]:
         """The frames of a file. The caller applies --views, --crop, --channels, --view-order and --white."""

@@ -6,12 +6,14 @@ from lftool.hooks import hookimpl
 from lftool.io.format import Format
 
 FOLDER = Format("folder", "lftool.io.folder", ())
-IMAGE = Format("image", "lftool.io.image", (".png", ".bmp", ".jpg", ".jpeg", ".webp", ".ppm", ".pgm", ".pnm"))
+IMAGE = Format(
+    "image", "lftool.io.image", (".png", ".bmp", ".jpg", ".jpeg", ".webp", ".ppm", ".pgm", ".pnm"), lazy=True
+)
 HDF5 = Format("hdf5", "lftool.io.hdf5", (".h5", ".hdf5", ".hdf", ".he5"), lazy=True)
-MATLAB = Format("matlab", "lftool.io.matlab", (".mat",))
+MATLAB = Format("matlab", "lftool.io.matlab", (".mat",), lazy=True)
 TIFF = Format("tiff", "lftool.io.tiff", (".tif", ".tiff", ".btf"), lazy=True)
 NPY = Format("npy", "lftool.io.npy", (".npy",), lazy=True)
-NPZ = Format("npz", "lftool.io.npz", (".npz",))
+NPZ = Format("npz", "lftool.io.npz", (".npz",), lazy=True)
 ZARR = Format("zarr", "lftool.io.zarr_store", (".zarr",), lazy=True)
 GIF = Format("gif", "lftool.io.gif", (".gif",), reads=False)
 

@@ -39,7 +39,13 @@ def lazy_dataset(path: Path, dataset: h5py.Dataset) -> LazyArray:
         with h5py.File(path, "r") as file:
             return file[key][slices(*spans)]
 
-    return LazyArray(dataset.shape, dataset.dtype.newbyteorder("="), fetch)
+    compressed = dataset.id.get_create_plist().get_nfilters()
+    return LazyArray(dataset.shape, dataset.dtype.newbyteorder("="), fetch, dataset.chunks if compressed else None)
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    with h5py.File(path, "r") as file:
+        return parse_record(file.attrs.get(NAME))
 
 
 def read(path: Path, request: Request) -> Sequence[LightField]:

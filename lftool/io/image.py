@@ -3,6 +3,9 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+from PIL.PngImagePlugin import PngImageFile
 
 from lftool.errors import LFToolError
 from lftool.io import quilt
@@ -12,7 +15,9 @@ from lftool.io.lazy import LazyArray
 from lftool.io.options import Request
 from lftool.io.output import Output
 from lftool.io.packed import Packed
-from lftool.io.pictures import KINDS, objection, read_picture, write_picture
+from lftool.io.pictures import KINDS, check_encoder, objection, read_picture, write_picture
+from lftool.io.record import NAME, parse_record
+from lftool.io.scratch import parked
 from lftool.lightfield import LightField, Source
 
 log = logging.getLogger(__name__)
@@ -20,7 +25,14 @@ log = logging.getLogger(__name__)
 
 def read(path: Path, request: Request) -> Sequence[LightField]:
     pixels, stated = read_picture(path)
-    return frames_of(pixels, Source(path, "image", ""), request, stated | {"axes": "hwc"})
+    return frames_of(parked(pixels), Source(path, "image", ""), request, stated | {"axes": "hwc"})
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """Of a PNG; no other picture holds one."""
+    with PngImageFile(path) as image, path.open("rb") as file:
+        file.seek(-8, 2)
+        return parse_record(image.info.get(NAME)) if file.read(4) == b"IEND" else {}
 
 
 def layout_for(output: Output) -> str:
@@ -45,6 +57,7 @@ def prepare(output: Output) -> Writer:
     packed = Packed(output, layout)
     if reason := objection(kind, like, packed.shape[:2]):
         raise LFToolError(reason)
+    check_encoder(kind, packed.shape)
 
     def write(path: Path) -> None:
         if like.grid != (1, 1) and not output.options.out_layout and not output.origin:

@@ -5,6 +5,7 @@ from math import prod
 import numpy as np
 
 from lftool.errors import LFToolError
+from lftool.io.scratch import ALLOWANCE, SMALL
 
 MAX_SAMPLES = 1 << 35
 MAX_VIEWS = 128 * 128
@@ -23,8 +24,8 @@ def check_field(shape: tuple[int, ...]) -> None:
     check_count(shape[4], MAX_CHANNELS, "channels")
 
 
-def check_memory(shape: tuple[int, ...], dtype: np.dtype) -> None:
-    """Refuse to load an array that cannot fit."""
+def check_memory(shape: tuple[int, ...], dtype: np.dtype, copies: float = 2) -> None:
+    """Refuse to load an array that cannot fit. Its decoder or encoder may hold so many `copies` of it."""
     import psutil
 
     check_count(prod(shape), MAX_SAMPLES, "samples")
@@ -34,6 +35,13 @@ def check_memory(shape: tuple[int, ...], dtype: np.dtype) -> None:
             f"its pixels are too large for memory: they need {gigabytes(needed)}, and {gigabytes(free)} are free; "
             "take a part with --views or --crop"
         )
+    if (limit := ALLOWANCE.get().memory) and needed > SMALL:
+        peak = psutil.Process().memory_info().rss + int(copies * needed) + SMALL
+        if peak > limit:
+            raise LFToolError(
+                f"{gigabytes(needed)} of its pixels must be in memory at once; give --memory at least "
+                f"{(peak >> 20) + 50}M, or use .h5, .tif or .zarr"
+            )
 
 
 def gigabytes(size: float) -> str:

@@ -22,6 +22,7 @@ from lftool.io.options import Request
 from lftool.io.output import Output
 from lftool.io.packed import Packed
 from lftool.io.record import NAME, parse_record
+from lftool.io.scratch import parked
 from lftool.lightfield import LightField, Pixels, Source
 
 log = logging.getLogger(__name__)
@@ -41,6 +42,15 @@ def read(path: Path, request: Request) -> Sequence[LightField]:
     array = stacked(list(arrays.values())) if keys[1:] else arrays[keys[0]]
     stated = record if record.get("keys") == keys else convention(keys, array.shape, variables)
     return frames_of(array, Source(path, "matlab", "", {"keys": keys, "version": version}), request, stated)
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    from scipy.io import loadmat
+
+    if h5py.is_hdf5(path):
+        return hdf5.read_record(path)
+    found = loadmat(path, variable_names=[NAME])
+    return parse_record(str(found[NAME].item())) if NAME in found else {}
 
 
 def convention(keys: list[str], shape: tuple[int, ...], variables: Collection[str]) -> dict[str, Any]:
@@ -82,11 +92,12 @@ def read_v5(path: Path, key: str | None) -> tuple[dict[str, Pixels], list[str], 
     members: dict[str, np.ndarray] = {}
     if "." in key if key else not any(len(shape) >= 4 for shape in shapes.values()):
         for name in (name for name, about in variables.items() if about == ((1, 1), "struct")):
+            check_memory((path.stat().st_size,), np.dtype(np.uint8), copies=4)
             value = load(name)[0, 0]
             members |= {f"{name}.{field}": value[field] for field in getattr(value, "dtype", np.dtype("O")).names or ()}
         shapes |= {name: value.shape for name, value in members.items() if value.dtype.kind in "uif"}
     keys = choose_keys(shapes, key, record)
-    return {name: members[name] if name in members else load(name) for name in keys}, list(variables), record
+    return {name: parked(members[name] if name in members else load(name)) for name in keys}, list(variables), record
 
 
 def prepare(output: Output) -> Writer:
@@ -104,6 +115,9 @@ def prepare(output: Output) -> Writer:
         output.need_one_frame("a file with one array for each colour")
     source = output.like.source.details if output.like.source and output.original else {}
     too_large = prod(packed.shape) * packed.dtype.itemsize // len(keys) > V5_BYTES
+    if output.original and source.get("version") == "5" and not too_large:
+        struct_bytes = output.bytes if "." in keys[0] else 0
+        check_memory((output.original.stat().st_size + struct_bytes,), np.dtype(np.uint8))
 
     def write(path: Path) -> None:
         if source.get("version") == "5" and too_large:
@@ -152,7 +166,6 @@ def write_v5(path: Path, packed: Packed, keys: list[str], record: str, original:
     shape = packed.shape[len(keys) > 1 :]
     with path.open("wb") as file:
         file.write(header("5"))
-        savemat(file, {NAME: record})
         structs = {}
         if original:
             with original.open("rb") as old:
@@ -171,7 +184,7 @@ def write_v5(path: Path, packed: Packed, keys: list[str], record: str, original:
             for key, array in zip(keys, arrays, strict=True):
                 name, _, field = key.partition(".")
                 structs.setdefault(name, {})[field] = array.T
-            savemat(file, structs, long_field_names=True)
+            savemat(file, structs | {NAME: record}, long_field_names=True)
             return
         names, size, left = iter(keys), 0, 0
         for _, band in packed.bands():
@@ -180,6 +193,7 @@ def write_v5(path: Path, packed: Packed, keys: list[str], record: str, original:
                     size = left = start_v5_array(file, next(names), shape[::-1], packed.dtype)
                 left -= file.write(part.data.cast("B"))
                 file.write(bytes(0 if left else -size % 8))
+        savemat(file, {NAME: record})  # last, so that a truncated file has none
 
 
 def start_v5_array(file: IO[bytes], name: str, shape: tuple[int, ...], dtype: np.dtype) -> int:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lftool.errors import UsageError
 from lftool.io import quilt
-from lftool.io.detect import by_ending, ends_in_slash
+from lftool.io.detect import by_ending, ends_in_slash, is_zarr
 from lftool.io.formats import FOLDER, ZARR
 from lftool.lightfield import LightField, Source
 
@@ -18,12 +18,31 @@ def result_path(field: LightField, out: str | None, tag: str, many: bool = False
         return Path(out)
     if field.source is None:
         raise UsageError("the field comes from no file, so its result needs a name")
-    path = field.source.path.resolve() if field.source.path.name in ("", "..") else field.source.path
-    stem, ending = split_name(path, field.source)
-    if field.source.layout == "quilt" and (tiles := field.source.details.get("tiles")):
-        rows, columns = quilt.tiles_for((1, field.grid[1]), "", tiles)  # --views may have left fewer
-        ending = re.sub(r"(?i)(?<=_qs)\d+x\d+", f"{columns}x{rows}", ending)
-    return (path.parent if out is None else Path(out)) / f"{stem}_{tag}{ending}"
+    stem, ending = split_name(named(field.source.path), field.source)
+    return result_name(field.source.path, out, stem, tag, retiled(ending, field))
+
+
+def named(path: Path) -> Path:
+    return path.resolve() if path.name in ("", "..") else path
+
+
+def result_name(path: Path, out: str | None, stem: str, tag: str, ending: str) -> Path:
+    folder = named(path).parent if out is None else Path(out).expanduser()
+    return folder / f"{stem}{'_' * bool(tag)}{tag}{ending}"
+
+
+def retiled(ending: str, field: LightField) -> str:
+    """A quilt's ending, for the views that --views has left."""
+    if field.source and field.source.layout == "quilt" and (tiles := field.source.details.get("tiles")):
+        rows, columns = quilt.tiles_for((1, field.grid[1]), "", tiles)
+        return re.sub(r"(?i)(?<=_qs)\d+x\d+", f"{columns}x{rows}", ending)
+    return ending
+
+
+def split_path(path: Path) -> tuple[str, str]:
+    """As `split_name`, without opening the input."""
+    format = (ZARR.name if is_zarr(path) else FOLDER.name) if path.is_dir() else "file"
+    return split_name(named(path), Source(path, format, ""))
 
 
 def split_name(path: Path, source: Source) -> tuple[str, str]:

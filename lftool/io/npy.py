@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from math import prod
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -32,12 +32,17 @@ def read(path: Path, request: Request) -> Sequence[LightField]:
             raise LFToolError(f"an array of shape {shape} is no light field, as (U, V, H, W, C) would be")
         check_count(prod(shape[-5:]), MAX_SAMPLES, "samples")
         array = raw_array(path, file.tell(), shape[::-1] if fortran else shape, dtype)
+    return frames_of(transposed(array) if fortran else array, Source(path, "npy", ""), request, read_record(path))
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        shape, _, dtype = read_header(file)
         file.seek(prod(shape) * dtype.itemsize, 1)
-        record = {}
         with suppress(ValueError):
             if read_header(file)[2].kind == "S" and (text := file.read(1 << 24)).startswith(b'{"format_version"'):
-                record = parse_record(text)
-    return frames_of(transposed(array) if fortran else array, Source(path, "npy", ""), request, record)
+                return parse_record(text)
+    return {}
 
 
 def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:

@@ -11,6 +11,7 @@ import numpy as np
 from lftool.errors import LFToolError
 from lftool.io.lazy import LazyArray, slices
 from lftool.io.options import WriteOptions, parse_dtype
+from lftool.io.record import STAMP, record_of
 from lftool.lightfield import LightField, Source, default_white, to_dtype
 
 FAR_ABOVE_WHITE = 4
@@ -30,6 +31,7 @@ class Output:
         if first.source and "white" in (details := first.source.details):
             source = replace(first.source, details={**details, "white": details["white"] * self.gain})
             self.like = self.like.replace(source=source)
+        self.stamp: Mapping[str, Any] | None = None
         self.frames: Sequence[LightField] = ()
         self.time, self.current = 0, [first]
 
@@ -63,6 +65,10 @@ class Output:
     def scale(self) -> float:
         """The size of the views, relative to those that were read."""
         return self.like.size[1] / (self.like.source.details if self.like.source else {}).get("size", self.like.size)[1]
+
+    def record(self, **storage: Any) -> str:
+        """`storage` says how the pixels lie in the file."""
+        return record_of(self.like, **storage, **({STAMP: self.stamp} if self.stamp else {}))
 
     def frame(self, time: int = 0) -> LazyArray:
         """(U, V, H, W, C) in the dtype to store. Frames go in order, and each ends when the next is asked for."""

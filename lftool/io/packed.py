@@ -10,7 +10,6 @@ from lftool.io import quilt
 from lftool.io.lazy import BAND_BYTES, LazyArray, slices
 from lftool.io.output import Output
 from lftool.io.packings import pack, packed_shape
-from lftool.io.record import record_of
 
 AXES = {"views": "uvhwc", "stack": "nhwc", "lenslet": "hwc", "mosaic": "hwc", "quilt": "hwc"}
 
@@ -42,7 +41,7 @@ class Packed:
 
     def record(self, **more: Any) -> str:
         tiles = {"tiles": self.tiles} if self.layout == "quilt" else {}
-        return record_of(self.output.like, **{"layout": self.layout, "axes": self.axes, **tiles, **more})
+        return self.output.record(**{"layout": self.layout, "axes": self.axes, **tiles, **more})
 
     def bands(self) -> Iterator[tuple[tuple[slice, ...], np.ndarray]]:
         """Where each band belongs and its values, in the order in which C stores the array."""

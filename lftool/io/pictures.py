@@ -44,7 +44,8 @@ def read_picture(path: Path) -> tuple[np.ndarray, dict[str, Any]]:
     """(H, W, C) pixels, and what the file states of them."""
     check_content(path)
     with path.open("rb") as file:
-        start = file.read(2)
+        header = file.read(25)
+    start = header[:2]
     if start in (b"II", b"MM"):
         return read_tiff(path)
     if start.startswith(b"P"):
@@ -57,7 +58,9 @@ def read_picture(path: Path) -> tuple[np.ndarray, dict[str, Any]]:
     if start not in OPENERS:
         raise LFToolError("it is not a PNG, JPEG, BMP, WebP, PPM or TIFF picture, whatever its ending says")
     with OPENERS[start](path) as image:
-        check_memory((image.height, image.width, len(image.getbands())), np.dtype(np.uint8))
+        deep = image.format == "PNG" and header[24] == 16
+        shape = image.height, image.width, len(image.getbands())
+        check_memory(shape, np.dtype(np.uint16 if deep else np.uint8), copies=2 if image.format == "PNG" else 4)
         record = parse_record(image.info.get(NAME))
         if image.format == "PNG":  # Pillow would cut 16-bit colour down to 8 bits
             pixels = imagecodecs.png_decode(path.read_bytes())
@@ -78,6 +81,7 @@ def read_tiff(path: Path) -> tuple[np.ndarray, dict[str, Any]]:
     if len(frames) > 1:
         raise LFToolError(f"it holds {len(frames)} frames, but a view is one picture")
     view = frames[0]
+    check_memory(view.shape, view.pixels.dtype)
     return view.pixels[0, 0], {name: getattr(view, name) for name in ("colour", "extra", "pixel_size", "pixel_unit")}
 
 
@@ -94,6 +98,12 @@ def objection(kind: str, like: LightField, size: tuple[int, ...]) -> str | None:
     if max(size) > LONGEST_SIDE.get(kind, 1_000_000):
         return f"{name} cannot hold {size[0]}x{size[1]} pixels; {keep}"
     return None
+
+
+def check_encoder(kind: str, shape: tuple[int, ...]) -> None:
+    """Refuse a picture that is encoded whole and does not fit in memory."""
+    if kind in LONGEST_SIDE:
+        check_memory(shape, np.dtype(np.uint8), copies=8 if kind == "webp" else 2)
 
 
 def write_picture(path: Path, kind: str, image: Pixels, like: LightField, record: str = "") -> None:
@@ -118,7 +128,12 @@ def write_picture(path: Path, kind: str, image: Pixels, like: LightField, record
         if channels > 1:
             spare = like.signal_channels - (3 if like.colour == "rgb" else 1)
             options |= {"planarconfig": "contig", "extrasamples": [0] * spare + [2] * bool(like.extra)}
-        tifffile.imwrite(path, image[:] if channels > 1 else image[:, :, 0], **options)
+        shape = image.shape if channels > 1 else (height, width)
+        place = tifffile.imwrite(path, shape=shape, dtype=like.dtype, returnoffset=True, **options)
+        assert place is not None
+        with path.open("r+b") as file:
+            file.seek(place[0])
+            file.writelines(band.tobytes() for band in bands)
     else:
         picture = Image.new({1: "L", 3: "RGB", 4: "RGBA"}[channels], (width, height))
         for number, band in enumerate(bands):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -12,15 +13,22 @@ from lftool.lightfield import LightField
 
 NAME = "lftool"
 """The attribute, variable or tag that holds the record."""
+STAMP = "made"
+"""The entry that says from which input, and with which options, a command made the file."""
 VERSION = 1
 ATTRIBUTES = ("white", "black", "colour", "extra", "pixel_size", "pixel_unit", "view_order", "history")
 
 
 def record_of(field: LightField, **storage: Any) -> str:
     """One line of ASCII. `storage` says how the pixels lie in the file."""
-    about = {"format_version": VERSION, "software": f"lftool {version('lftool')}", "grid": field.grid}
+    about = {"format_version": VERSION, "software": software(), "grid": field.grid}
     about |= {"dtype": field.dtype.name, "channels": field.channels, **storage}
     return json.dumps(about | {name: getattr(field, name) for name in ATTRIBUTES}, default=plain)
+
+
+@cache
+def software() -> str:
+    return f"lftool {version('lftool')}"
 
 
 def plain(value: Any) -> Any:

@@ -5,6 +5,7 @@ Neither ImageJ nor OME knows of angular axes, so we store U as T and V as Z, and
 
 import logging
 import re
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -29,16 +30,18 @@ from lftool.lightfield import LightField, Pixels, Source
 RECORD = re.compile(rf"^{NAME} = (\{{.*\}})$", re.MULTILINE)
 OME_DTYPES = ("uint8", "uint16", "uint32", "int8", "int16", "int32", "float32", "float64")
 KEPT = {"imagej": ("finterval", "tunit", "fps", "Info"), "ome": ("TimeIncrement", "TimeIncrementUnit")}
-LOADED_BYTES = 64 << 20
-"""A compressed file up to this size is decoded once rather than on each access."""
+LOADED_BYTES = 32 << 20
+"""A compressed file up to this size is decoded whole."""
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[tifffile.TiffFile]:
     """tifffile only logs that a file is broken, and goes on with the pages it has. That must be an error."""
-    faults = []
+    faults, thread = [], threading.get_ident()
 
     def note(record: logging.LogRecord) -> bool:
+        if record.thread != thread:
+            return True
         if record.levelno >= logging.ERROR and "Tag" not in record.getMessage():
             faults.append(record.getMessage())
         return False
@@ -62,6 +65,23 @@ def read(path: Path, request: Request) -> Sequence[LightField]:
     return frames_of(array, Source(path, "tiff", "", details), request, stated)
 
 
+def read_record(path: Path) -> dict[str, Any]:
+    with opened(path) as file:
+        record = record_in(file)
+        if record:
+            pixels_of(path, file.series[0])  # It refuses a truncated file.
+    return record
+
+
+def record_in(file: tifffile.TiffFile) -> dict[str, Any]:
+    if file.is_ome:
+        text = ElementTree.fromstring(file.ome_metadata or "").findtext(".//{*}Image/{*}Description") or ""
+    else:
+        text = str((file.imagej_metadata or (file.shaped_metadata or [{}])[0]).get("Info", ""))
+    match = RECORD.search(text)
+    return parse_record(match and match[1])
+
+
 def choose_series(file: tifffile.TiffFile, key: str | None) -> Any:
     every = file.series
     if key is not None:
@@ -79,7 +99,7 @@ def choose_series(file: tifffile.TiffFile, key: str | None) -> Any:
 
 
 def pixels_of(path: Path, series: Any) -> Pixels:
-    shape, page = tuple(series.shape), series.keyframe
+    shape = tuple(series.shape)
     if series.dataoffset is not None and not series.is_multifile:
         return raw_array(path, series.dataoffset, shape, series.dtype.newbyteorder(series.parent.byteorder))
     if None in series.pages:
@@ -87,13 +107,12 @@ def pixels_of(path: Path, series: Any) -> Pixels:
     last = series.pages[-1]
     if last.dataoffsets[-1] + last.databytecounts[-1] > last.parent.filehandle.size:
         raise LFToolError("the file is truncated; copy or download it again")
-    if series.nbytes <= LOADED_BYTES or (len(series) == 1 and not page.is_tiled):
-        limits.check_memory(shape, series.dtype)
+    if series.nbytes <= LOADED_BYTES:
         return series.asarray()
     import zarr
 
     array = zarr.open_array(series.aszarr(level=0), mode="r")
-    return LazyArray(shape, series.dtype, lambda *spans: array[slices(*spans)])  # type: ignore[arg-type]
+    return LazyArray(shape, series.dtype, lambda *spans: array[slices(*spans)], array.chunks)  # type: ignore[arg-type]
 
 
 def describe(file: tifffile.TiffFile, series: Any, request: Request) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -102,11 +121,9 @@ def describe(file: tifffile.TiffFile, series: Any, request: Request) -> tuple[di
     if page.photometric == tifffile.PHOTOMETRIC.PALETTE and not file.is_imagej:
         raise LFToolError("its pixels are indices into a palette; save it as RGB or grey")
     flavour, about = "imagej", file.imagej_metadata or {}
-    text = str(about.get("Info", "")) or str((file.shaped_metadata or [{}])[0].get("Info", ""))
     if file.is_ome:
         root = ElementTree.fromstring(file.ome_metadata or "")
         flavour, about = "ome", next(root.iterfind(".//{*}Pixels")).attrib
-        text = root.findtext(".//{*}Image/{*}Description") or ""
         if "PhysicalSizeX" in about and "PhysicalSizeY" in about:
             stated["file_pixel_size"] = float(about["PhysicalSizeY"]), float(about["PhysicalSizeX"])
             stated["pixel_unit"] = about.get("PhysicalSizeXUnit", "µm")
@@ -114,8 +131,7 @@ def describe(file: tifffile.TiffFile, series: Any, request: Request) -> tuple[di
         stated["file_pixel_size"] = 1 / page.resolution[1], 1 / page.resolution[0]
         stated["pixel_unit"] = str(about.get("unit", "cm")).replace("\\u00B5", "µ")
     kept = {name: about[name] for name in KEPT[flavour] if name in about}
-    match = RECORD.search(text)
-    record = parse_record(match and match[1])
+    record = record_in(file)
     if record.get("tiff_axes") == series.axes:
         return record, {flavour: kept}
     if "S" in series.axes and page.photometric != tifffile.PHOTOMETRIC.MINISBLACK and series.axes[-1] == "S":

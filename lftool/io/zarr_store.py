@@ -12,6 +12,7 @@ import zarr
 from zarr.core.sync import sync
 from zarr.storage import LocalStore
 
+from lftool.errors import LFToolError
 from lftool.io.arrays import frames_of
 from lftool.io.format import Writer
 from lftool.io.keys import choose_keys
@@ -19,14 +20,28 @@ from lftool.io.lazy import LazyArray, slices, stacked
 from lftool.io.options import Request
 from lftool.io.output import Output
 from lftool.io.packed import Packed
-from lftool.io.record import NAME, parse_record
+from lftool.io.record import NAME, STAMP, parse_record
 from lftool.lightfield import LightField, Source
 
 CHUNK_SIDE = 256
 
 
 def lazy_array(array: Any) -> LazyArray:
-    return LazyArray(array.shape, array.dtype.newbyteorder("="), lambda *spans: array[slices(*spans)])
+    return LazyArray(array.shape, array.dtype.newbyteorder("="), lambda *spans: array[slices(*spans)], array.chunks)
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    root = zarr.open(LocalStore(path, read_only=True), mode="r")
+    record = record_in(root)
+    if STAMP in record:
+        array: Any = root if isinstance(root, zarr.Array) else root[record["keys"][0]]
+        if array.nchunks_initialized < array.nchunks:
+            raise LFToolError("some of its chunks are missing")
+    return record
+
+
+def record_in(root: Any) -> dict[str, Any]:
+    return parse_record(json.dumps(root.attrs[NAME])) if NAME in root.attrs else {}
 
 
 def multiscale(attributes: Any) -> dict[str, Any]:
@@ -36,7 +51,7 @@ def multiscale(attributes: Any) -> dict[str, Any]:
 
 def read(path: Path, request: Request) -> Sequence[LightField]:
     root = zarr.open(LocalStore(path, read_only=True), mode="r")
-    record = parse_record(json.dumps(root.attrs[NAME])) if NAME in root.attrs else {}
+    record = record_in(root)
     if isinstance(root, zarr.Array):
         found, keys, image = {"": root}, [""], {}
     else:
