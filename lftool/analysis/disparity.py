@@ -31,7 +31,7 @@ def sample_disparities(sheets: Sheets, index: np.ndarray, lit: np.ndarray) -> np
         far_peak, far_height = summit(scores)
         confirmed = far_height > 0.7 * height
         # Noise that neighbouring views share matches at zero disparity, but fades with their distance.
-        sure &= confirmed | (np.abs(disparity) > 0.75)
+        sure &= (far_height > 0.8 * height) | (np.abs(disparity) > 0.75)
         disparity = np.where(confirmed, (around + far_peak - step - 1) / step, disparity)
     disparity, height = disparity[sure], height[sure]
     # A chance match seldom lands where others do.
@@ -40,13 +40,18 @@ def sample_disparities(sheets: Sheets, index: np.ndarray, lit: np.ndarray) -> np
 
 
 def unrivalled(scores: np.ndarray, peak: np.ndarray, height: np.ndarray, cells: float) -> np.ndarray:
-    """Whether each peak is above chance for patches of `cells` independent values, and well above any other."""
+    """Whether each peak is sharp, seen in two views, and above both chance and all others, for patches of `cells`
+    independent values."""
     total = pooled(scores)
-    rim = np.pad(total, ((0, 0), (1, 1)), constant_values=-1)
-    rivals = (total >= rim[:, :-2]) & (total >= rim[:, 2:]) & (np.abs(np.arange(total.shape[1]) - peak[:, None]) > 1.5)
-    rival = np.where(rivals, total, 0).max(1)
+    left, right = (np.pad(total, ((0, 0), (1, 1)), "edge")[:, start : start + total.shape[1]] for start in (0, 2))
+    tops = total + np.square(right - left) / np.maximum(16 * total - 8 * left - 8 * right, 1e-6)
+    distance = np.abs(np.arange(total.shape[1]) - peak[:, None])
+    rival = np.where((total >= left) & (total >= right) & (distance > 1.5), tops, 0).max(1)
+    drop = height - np.where(np.abs(distance - 2) <= 0.5, total, 0).max(1)
     each = scores[:, np.arange(len(peak)), np.rint(peak).astype(int)]
     views = np.isfinite(each).sum(0)
     seconded = (each > 0.6 * height).sum(0) >= min(2, len(scores) - 1)
     strength, rival_strength = np.arctanh(np.clip([height, rival], 0, 0.995)) * np.sqrt(cells * views)
-    return seconded & (strength > 5.5) & (strength - rival_strength > 2) & (1 - height < 0.8 * (1 - rival))
+    sharp = drop * cells * views > 20 * (1 - height) + 0.1
+    alone = (strength - rival_strength > 2) & (height - rival > np.maximum(0.03, 0.2 * (1 - rival)))
+    return seconded & sharp & alone & (strength > 5.5)

@@ -36,9 +36,11 @@ def measure_light(field: LightField) -> tuple[np.ndarray, np.ndarray, float]:
     small = small[views] - floor
     unit = float(np.abs(small).max()) or 1.0
     small /= unit
-    root, links = link_views(small, np.stack(np.divmod(views, field.grid[1]), -1))
-    gains, offset = vignetting(small, root, links)
-    views = views[[root, *(link.child for link in links)]]
+    places = np.stack(np.divmod(views, field.grid[1]), -1)
+    root, links = link_views(small, places)
+    linked = [root, *(link.child for link in links)]
+    gains, offset = vignetting(small, root, links, places[linked])
+    views = views[linked]
     lit[:] = False
     lit.flat[views[gains > 0]] = True
     gain.flat[views[gains > 0]] = gains[gains > 0]
@@ -54,8 +56,11 @@ def filled(small: np.ndarray, holes: np.ndarray, present: np.ndarray) -> np.ndar
     return np.where(holes, mean + offsets[:, None, None], small)
 
 
-def vignetting(small: np.ndarray, root: int, links: list[Link]) -> tuple[np.ndarray, float]:
-    """The gains of the root and of each link's child, zero for those that are not lit, and their floor."""
+def vignetting(small: np.ndarray, root: int, links: list[Link], places: np.ndarray) -> tuple[np.ndarray, float]:
+    """The gains of the root and of each link's child, which lie at `places`, and their floor.
+
+    Views that are not lit have a gain of zero.
+    """
     if not links:
         return np.ones(1), 0.0
     own = block_means(small)
@@ -75,8 +80,7 @@ def vignetting(small: np.ndarray, root: int, links: list[Link]) -> tuple[np.ndar
         return np.exp(chained(np.diff(np.log(np.maximum(levels, 1e-9)))[:, 0]))
 
     means = own[root].mean() + chained(np.diff(blocks.mean(2))[:, 0])
-    contrasts = ratios(blocks.std(2))
-    floor = find_floor(means, contrasts, float(blocks.min()))
+    floor = find_floor(means, ratios(blocks.std(2)), float(blocks.min()))
     signal = blocks - floor
     # Signed means have the least noise, but a scene that swings about its floor has none.
     mean = own[root].mean() - floor
@@ -91,11 +95,12 @@ def vignetting(small: np.ndarray, root: int, links: list[Link]) -> tuple[np.ndar
     shapes = signal / np.maximum(levels, 1e-9)[..., None]
     errors = chained(shapes[:, 1] - shapes[:, 0]).std(1) / BLOCKS
     changes = np.log(gains[lit])
-    # A slope of brightness that slides through the frame changes a view's mean but not its contrast.
-    sliding = 10 * np.median(np.diff(blocks, axis=1).std(2)) < np.median(blocks.std(2)) and (
-        changes @ np.log(contrasts[lit]) < 0.3 * changes @ changes
-    )
-    if sliding or not (np.abs(changes) > np.minimum(6 * errors, 0.2 + 2 * errors)[lit].clip(ALIKE)).any():
+    if errors[lit].max() > ALIKE / 10:
+        # A slope of brightness that slides through the frame changes the views' means evenly across the grid.
+        offsets = places[lit] - places[lit].mean(0)
+        changes = changes - offsets @ np.linalg.lstsq(offsets, changes)[0]
+        changes -= changes[0]
+    if not (np.abs(changes) > np.minimum(6 * errors, 0.2 + 2 * errors)[lit].clip(ALIKE)).any():
         return lit.astype(float), 0.0 if lit.all() else floor
     return np.where(lit, gains / gains[lit].max(), 0), floor
 

@@ -12,17 +12,24 @@ FAINT = 1e-7
 
 
 class Matcher:
-    """About `count` patches of the view `origin`. Needs views of at least 4x4 pixels."""
+    """About `count` patches of the view `origin`. Needs views of at least 4x4 pixels.
 
-    def __init__(self, sheets: Sheets, origin: View, count: int) -> None:
-        self.sheets = sheets
+    What is constant along a shift says nothing about its size, and counts only if patches are to match as a `whole`.
+    """
+
+    def __init__(self, sheets: Sheets, origin: View, count: int, whole: bool = False) -> None:
+        self.sheets, self.whole = sheets, whole
         shortest = min(sheets.shape)
         self.side = min(max(4, shortest // 3), max(8 + 4 * sheets.passes, min(24, shortest // 20)))
         self.corners = sheets.corners(self.side, count, max(2, self.side // 2))
         self.reach = max(2, min(max(sheets.shape) * 2 // 5, max(40, min(96, max(sheets.field.size) // 10))))
         """The largest disparity that is looked for."""
         cut = patches(sheets.smooth(origin), self.corners, (self.side, self.side))
-        self.templates = [unit_rows(cut.swapaxes(1, 2)), unit_rows(cut)]
+        centred = (part - part.mean((1, 2) if whole else 2, keepdims=True) for part in (cut.swapaxes(1, 2), cut))
+        self.templates = [
+            part / np.sqrt(np.einsum("nij,nij->n", part, part) + FAINT * self.side**2)[:, None, None]
+            for part in map(np.nan_to_num, centred)
+        ]
 
     def scores(self, view: View, axis: int, reach: int, around: np.ndarray | int = 0) -> np.ndarray:
         """(N, 2 reach + 1) correlations with `view` at shifts of `around` ± `reach` along the pixel axis `axis`.
@@ -39,25 +46,20 @@ class Matcher:
         holes = np.isnan(image)
         padded[:, margin:-margin], missing[:, margin:-margin] = np.where(holes, 0, image), holes
         strips = patches(padded, corners, (side, side + shifts - 1))
-        strips -= strips[:, :, reach + side // 2, None].copy()
+        strips -= strips[:, : 1 if self.whole else side, reach + side // 2, None].copy()
 
         products = self.templates[axis].swapaxes(1, 2) @ strips
         along, down, across = products.strides
         covariance = as_strided(products, (len(strips), side, shifts), (along, down + across, across)).sum(1)
         window = running_sum(side, shifts)
-        sums = (strips.reshape(-1, len(window)) @ window).reshape(-1, side, shifts)
+        lines = strips.sum(1) / np.float32(np.sqrt(side)) if self.whole else strips
+        sums = (lines.reshape(-1, len(window)) @ window).reshape(len(strips), -1, shifts)
         squares = np.einsum("nij,nij->nj", strips, strips) @ window
         variance = squares - np.einsum("nij,nij->nj", sums, sums) / side
         scores = covariance / np.sqrt(np.maximum(variance, 1e-5 * squares) + FAINT * side**2)
         lost = patches(missing, corners, (side, side + shifts - 1))[:, :: side - 1].sum(1) @ window
         scores[lost > 0] = np.nan
         return scores
-
-
-def unit_rows(cut: np.ndarray) -> np.ndarray:
-    """Patches of unit length whose rows have zero mean: what is constant along a shift says nothing about it."""
-    cut = np.nan_to_num(cut - cut.mean(2, keepdims=True))
-    return cut / np.sqrt(np.einsum("nij,nij->n", cut, cut) + FAINT * cut[0].size)[:, None, None]
 
 
 @cache

@@ -43,7 +43,9 @@ def find_order(sheets: Sheets, lit: np.ndarray) -> str:
 
     def match_lead(first: int, second: int) -> float:
         moving = np.maximum(shifts[first], shifts[second]) > WIDE
-        return lead((matches[first] - matches[second])[moving], TIE)
+        gains = (matches[first] - matches[second])[moving].clip(-4 * TIE, 4 * TIE)
+        weights = np.maximum(matches[first], matches[second])[moving] ** 2
+        return lead(gains * weights / weights.mean(), TIE) if gains @ weights > TIE / 2 * weights.sum() else 0.0
 
     matched = int(matches.sum(1).argmax())
     good = matches[matched] > max(0.5, np.median(matches[matched]))
@@ -103,7 +105,7 @@ def match_scores(sheets: Sheets, lit: np.ndarray, indices: list[np.ndarray]) -> 
     """(orders, patches) twice: how well one disparity matches a patch in the neighbouring views, and its size."""
     # Off the central row and column, where a serpentine grid has other neighbours than a straight one.
     origin = central_first(lit, 0.75)[0]
-    matcher = Matcher(sheets, origin, int(np.clip(np.prod(sheets.field.shape[:4]) // 20000, 64, 300)))
+    matcher = Matcher(sheets, origin, int(np.clip(np.prod(sheets.field.shape[:4]) // 20000, 64, 300)), whole=True)
     around = [neighbours(index, lit, origin, 1) for index in indices]
     pairs = {(view, axis) for near in around for view, axis, _ in near}
     scores = {pair: matcher.scores(*pair, matcher.reach) for pair in pairs}

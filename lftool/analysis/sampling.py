@@ -97,7 +97,7 @@ class Sheets:
         middle, nearest = np.argwhere(lit).mean(0), central_first(lit)[:4]
         tied = [view for view in nearest if np.abs(view - middle).max() < 0.75] or nearest[:1]
         self.anchor = max(tied, key=lambda view: np.nansum(np.abs(self.sharp(view)[::2, ::2])))
-        """The central lit view. An even grid's is chosen by its pixels, so that the order of the views plays no part."""
+        """The central lit view. An even grid's is chosen by its pixels, so that their order plays no part."""
 
     def sharp(self, view: View) -> np.ndarray:
         if view not in self.sharp_views:

@@ -67,10 +67,11 @@ def tilings_at(small: np.ndarray, factor: int, steps: np.ndarray) -> list[Tiling
         # The correlation is circular, and the last column lies too far from the first to match it.
         likeness = float(near.max()) * (count / (count - 1) if offset > 1 else 1)
         least = max(0.1, 15 / np.sqrt(edges.size)) if seams >= 0.5 else max(0.3, 25 / np.sqrt(edges.size))
-        if first and likeness > least and (seams >= 0.5 or on_time):
+        # One or two seams may be edges of the scene, so they must lie about where the picture repeats.
+        if first and likeness > least and (on_time or (seams >= 0.5 and (count > 3 or offset < 0.2 * tile))):
             found.append(Tiling(count, likeness, seams, on_time and width % count == 0))
     top = max((tiling.likeness for tiling in found), default=0)
-    found = [tiling for tiling in found if tiling.likeness > 0.5 * top]
+    found = [tiling for tiling in found if tiling.likeness > 0.5 * top or (tiling.exact and tiling.seams >= 0.5)]
     return sorted(found, key=lambda tiling: (tiling.seams >= 0.5, tiling.exact, tiling.count), reverse=True)
 
 
@@ -100,7 +101,10 @@ def tiles_agree(image: np.ndarray, grid: tuple[int, int]) -> bool:
         scores = [np.fft.irfft2(a * b.conj(), tiles.shape[2:]).max((2, 3)) for a, b in pairs if a.size]
         return min(float(np.quantile(score, 0.7)) for score in scores)
 
-    if likeness(cut(image, grid, 32)) > 0.4:
+    coarse = cut(image, grid, 32)
+    if np.ptp(coarse, axis=(2, 3)).max() < 1e-3 * np.ptp(coarse):
+        return False
+    if likeness(coarse) > 0.4:
         return True
     # Over a wide baseline each depth moves its own way, and only the detail of one of them matches.
     fine = detail(cut(image, grid, 64))
