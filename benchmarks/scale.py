@@ -69,9 +69,8 @@ def batch(count=200):
     pure = time.perf_counter() - start
     seconds, _ = command("sr set --scale 4")
     again, _ = command("sr set --scale 4")
-    print(
-        f"{count} fields: {pure:.2f} s in memory, {seconds:.2f} s as a batch ({seconds / pure:.3f}), again {again:.2f} s"
-    )
+    print(f"{count} fields: {pure:.2f} s in memory, {seconds:.2f} s as a batch ({seconds / pure:.3f} times)")
+    print(f"again, with nothing missing: {again:.2f} s")
 
 
 def compare(title, words):

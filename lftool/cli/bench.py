@@ -11,7 +11,7 @@ from lftool.quality.options import Degrading, Scoring, Trials
 
 
 def command(
-    scenes: Annotated[list[Path], typer.Argument(help="Clean light fields, or folders of them.")],
+    scenes: Annotated[list[Path], typer.Argument(help="Clean light fields, series, folders of them, or patterns.")],
     trials: Trials,
     degrading: Degrading,
     scoring: Scoring,
@@ -27,16 +27,17 @@ def command(
     Example: lftool bench scenes/ --scale 4 --sigma 20 --report bench.html
     """
     from lftool.quality.plan import plan
-    from lftool.quality.scenes import find_scenes
+    from lftool.quality.scenes import by_frame, find_scenes
     from lftool.quality.tables import bench_json
 
-    settings, found = plan(trials, degrading, scoring, running), find_scenes(scenes)
+    settings, found = plan(trials, degrading, scoring, running), find_scenes(scenes, reading)
     reporting.check(found.values())
 
     from lftool.quality.bench import Bench
 
+    found, times = by_frame(found, reading)
     folder, pictures = save and save.expanduser(), bool(reporting.report)
-    bench = Bench(found, settings, reading, degrading, trials.blind, folder, reporting.force, pictures)
+    bench = Bench(found, settings, reading, degrading, trials.blind, folder, reporting.force, pictures, times)
     bench.check()
     results, total = [], len(found) * sum(len(setting.jobs) for setting in settings)
     for result in bench.run(progress_bar):

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -12,7 +12,7 @@ import torch
 
 from lftool.engine.device import describe, pick_device
 from lftool.errors import Cancelled, LFToolError
-from lftool.io.files import check_write, read, write
+from lftool.io.files import check_write, read_series, write
 from lftool.io.formats import HDF5
 from lftool.io.options import ReadOptions
 from lftool.lightfield import LightField
@@ -45,6 +45,8 @@ class Bench:
     force: bool = False
     pictures: bool = False
     """Whether to keep what a report shows of each result."""
+    times: Mapping[str, int] | None = None
+    """Which frame of its series a scene is."""
 
     def check(self) -> None:
         """Refuse now what would otherwise fail only after some of the work."""
@@ -72,7 +74,7 @@ class Bench:
         """The results, scene by scene. `progress` is given a title for each, and gives the function to report to."""
         for scene, path in self.scenes.items():
             try:
-                field = read(path, **asdict(self.reading))
+                field = read_series(path, **asdict(self.reading))[(self.times or {}).get(scene, 0)]
             except LFToolError as error:
                 for setting in self.settings:
                     yield from failed(scene, setting, error)
@@ -126,7 +128,7 @@ class Bench:
             return None
         if self.reading.crop or self.degrading.reduction != "bicubic":
             return None
-        small = read(source.path, lazy=True, low_resolution=True, **asdict(self.reading))
+        small = read_series(source.path, lazy=True, low_resolution=True, **asdict(self.reading))[0]
         if tuple(n * setting.scale for n in small.size) != clean.size or small.channels != clean.channels:
             return None
         log.info("%s: using its own low-resolution views", source.path.name)

@@ -4,33 +4,25 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 
+from lftool.batch.inputs import expand
 from lftool.errors import LFToolError
-from lftool.io.detect import by_ending, format_to_read, is_zarr
-from lftool.io.folder import RECORD_FILE, pictures_in
+from lftool.io.detect import by_ending, format_to_read
+from lftool.io.files import read_series
+from lftool.io.folder import frame_name
+from lftool.io.formats import IMAGE
 from lftool.io.lazy import reading
-from lftool.io.naming import split_name
-from lftool.io.view_names import view_files
-from lftool.lightfield import Source
+from lftool.io.naming import split_path
+from lftool.io.options import ReadOptions
+from lftool.io.scenes import is_scene
 
 log = logging.getLogger(__name__)
 
 TAGS = re.compile(r"_(x\d+|denoised|degraded)$")
 """What lftool's commands add to the name of their input."""
-
-
-def is_scene(path: Path) -> bool:
-    """Whether `path` is one light field, rather than a folder of them or something else."""
-    if not path.is_dir():
-        return bool((format := by_ending(path)) and format.reads)
-    if is_zarr(path) or (path / RECORD_FILE).is_file():
-        return True
-    pictures = pictures_in(path)
-    try:
-        return bool(pictures) and len(view_files(pictures)) > 1
-    except LFToolError:
-        return any(character.isdigit() for name in pictures for character in name)
 
 
 def scenes_in(path: Path) -> list[Path]:
@@ -43,18 +35,30 @@ def scenes_in(path: Path) -> list[Path]:
     return inside or [path]
 
 
-def find_scenes(paths: Iterable[Path]) -> dict[str, Path]:
+def find_scenes(given: Iterable[Path], options: ReadOptions) -> dict[str, Path]:
     """The scenes by name. Those that would share one go by their paths."""
-    unique = {scene.resolve(): scene for path in paths for scene in scenes_in(path.expanduser())}
-    names = {scene: name_of(scene) for scene in unique.values()}
+    names = {scene: name_of(scene) for scene in expand(given, options).paths}
+    if missing := [scene for scene in names if not scene.exists()]:
+        raise LFToolError(f"{missing[0]}: no such file or folder")
     uses = Counter(name.lower() for name in names.values())
     return {name if uses[name.lower()] == 1 else scene.as_posix(): scene for scene, name in names.items()}
 
 
+def by_frame(scenes: dict[str, Path], options: ReadOptions) -> tuple[dict[str, Path], dict[str, int]]:
+    """The scenes, with each frame of a series as one of its own, and the times of those."""
+    paths, times = {}, {}
+    for name, path in scenes.items():
+        count = 1
+        with suppress(LFToolError):  # It fails in its turn.
+            count = 1 if by_ending(path) == IMAGE else len(read_series(path, lazy=True, **asdict(options)))
+        frames = {f"{name}/{frame_name(time, count)}": time for time in range(count)} if count > 1 else {}
+        paths |= dict.fromkeys(frames or [name], path)
+        times |= frames
+    return paths, times
+
+
 def name_of(path: Path) -> str:
-    path = path.resolve() if path.name in ("", "..") else path
-    format = "folder" if path.is_dir() and not is_zarr(path) else "file"
-    return split_name(path, Source(path, format, ""))[0]
+    return split_path(path)[0]
 
 
 def match(results: Sequence[Path], references: Sequence[Path]) -> dict[str, tuple[Path, Path]]:

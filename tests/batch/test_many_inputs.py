@@ -172,6 +172,19 @@ def test_the_disk_must_hold_all_the_results(fields, cli, monkeypatch):
     assert cli("sr", "a.npy", "b.npy", *X2).exit_code == 0
 
 
+def test_bench_takes_patterns_and_series_and_passes_a_bad_file(fields, cli):
+    fields("set/a.h5", size=(48, 48))
+    fields("set/film.h5", frames=2, size=(48, 48))
+    cli("sr", "set", *X2)
+    Path("set/bad.h5").write_text("not HDF5")
+    result = cli("bench", "set/*.h5", *X2, "--csv", "--save", "kept")
+    assert result.exit_code == 1
+    assert [path.stem for path in sorted(Path("kept").rglob("*.h5"))] == ["a", "film_t0000", "film_t0001"]
+    assert all(name in result.stdout for name in ("bad", "film/t0001")) and "a_x2" not in result.stdout
+    first, second = (np.asarray(lftool.read(path)) for path in Path("kept").rglob("film*"))
+    assert not np.array_equal(first, second)
+
+
 def test_reading_computing_and_writing_overlap():
     meeting = threading.Barrier(3, timeout=20)
 
