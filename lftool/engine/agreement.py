@@ -8,7 +8,8 @@ from torch import Tensor
 from lftool.engine.images import box_mean, enlarge
 
 RADIUS = 4
-REACH = RADIUS + 4
+REACH = RADIUS + 5
+NOISY = 3 / 255
 DISAGREE = 1.15
 """Mismatch is the squared difference between views over the energy of their detail. Unrelated pictures give 2."""
 COPIES = 2e-3
@@ -20,13 +21,15 @@ FLAT = 1e-6
 def agreement(pixels: Tensor, sigma: float, disparity: int, tolerance: float, scale: int) -> Tensor:
     """From 0 to 1, at `scale` times the size: how well each view matches its neighbours within `disparity`."""
     grey = pixels.mean(-1)
-    detail = grey - box_mean(grey, 2)
-    noise = sigma**2 / pixels.shape[-1]
+    # The finest detail tells disparities apart best, unless it is mostly noise.
+    inner, outer = (0, 2) if sigma < NOISY else (1, 4)
+    detail = box_mean(grey, inner) - box_mean(grey, outer)
+    noise = sigma**2 / pixels.shape[-1] * ((2 * inner + 1) ** -2 - (2 * outer + 1) ** -2)
 
     def mismatch(radius: int) -> Tensor:
         steps = range(-disparity, disparity + 1)
         least = reduce(torch.minimum, (box_mean(squared_differences(detail, step), radius) for step in steps))
-        return (least - 2 * noise + FLAT * COPIES) / (box_mean(detail.square(), radius) + noise + FLAT / 8)
+        return (least - 2 * noise + FLAT * COPIES) / (box_mean(detail.square(), radius).clamp_(min=noise) + FLAT / 8)
 
     share = ((DISAGREE - mismatch(RADIUS)) / (DISAGREE - tolerance)).clamp_(0, 1)
     if scale > 1 and sigma == 0:

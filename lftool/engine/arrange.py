@@ -22,7 +22,7 @@ MUCH = 0.15
 """The share of a scene that is worth a further pass."""
 MOST_SHIFTS = 3
 WARY, TRUSTING = 0.15, 0.7
-"""The mismatch that still counts as full agreement: where depths spread, and where only the borders are in doubt."""
+"""The mismatch that still counts as full agreement: where depths spread or noise hides them, and elsewhere."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,8 @@ def align(geometry: Geometry, method: Method, size: tuple[int, int], noisy: bool
     delicate = method.task == "sr" and not noisy
     copies = delicate and mostly_whole(disparities)
     # Enlargers gain little from a disparity of about one pixel, and that little is lost to a shift.
-    beyond = np.mean(abs(disparities - first) > (0.85 if delicate and first else reach))
-    if not can_go_alone or (beyond + borders(first) < MUCH and not copies):
+    idle = np.mean(abs(disparities - first) > (0.85 if delicate and first else reach))
+    if not can_go_alone or (idle + borders(first) < MUCH and not copies):
         return Alignment((first,))
     shifts, left = [], disparities[abs(disparities - disparities.round()) > 0.15] if copies else disparities
     while len(left) and len(shifts) < MOST_SHIFTS:
@@ -77,7 +77,8 @@ def align(geometry: Geometry, method: Method, size: tuple[int, int], noisy: bool
         if borders(shift) < 0.5:
             shifts.append(shift)
         left = left[~near]
-    return Alignment(tuple(shifts), WARY if copies or beyond >= MUCH else TRUSTING)
+    spread = np.mean(abs(disparities - first) > reach) >= MUCH
+    return Alignment(tuple(shifts), WARY if spread or noisy else TRUSTING)
 
 
 def mostly_whole(disparities: np.ndarray) -> bool:
