@@ -16,7 +16,7 @@ from lftool.io import hdf5
 from lftool.io.arrays import frames_of
 from lftool.io.format import Writer
 from lftool.io.keys import DEFAULT_KEY, choose_keys
-from lftool.io.lazy import stacked, transposed
+from lftool.io.lazy import BAND_BYTES, stacked, transposed
 from lftool.io.limits import check_memory
 from lftool.io.options import Request
 from lftool.io.output import Output
@@ -115,9 +115,8 @@ def prepare(output: Output) -> Writer:
         output.need_one_frame("a file with one array for each colour")
     source = output.like.source.details if output.like.source and output.original else {}
     too_large = prod(packed.shape) * packed.dtype.itemsize // len(keys) > V5_BYTES
-    if output.original and source.get("version") == "5" and not too_large:
-        struct_bytes = output.bytes if "." in keys[0] else 0
-        check_memory((output.original.stat().st_size + struct_bytes,), np.dtype(np.uint8))
+    if output.original and source.get("version") == "5" and not too_large and "." in keys[0]:
+        check_memory((output.original.stat().st_size + output.bytes,), np.dtype(np.uint8))
 
     def write(path: Path) -> None:
         if source.get("version") == "5" and too_large:
@@ -160,24 +159,20 @@ def write_v73(path: Path, packed: Packed, keys: list[str], record: str, original
 
 
 def write_v5(path: Path, packed: Packed, keys: list[str], record: str, original: Path | None) -> None:
-    from scipy.io import loadmat, savemat
-    from scipy.io.matlab import varmats_from_mat
+    from scipy.io import loadmat, savemat, whosmat
 
     shape = packed.shape[len(keys) > 1 :]
     with path.open("wb") as file:
         file.write(header("5"))
         structs = {}
         if original:
-            with original.open("rb") as old:
-                others = dict(varmats_from_mat(old))
-            for name, variable in others.items():
-                if any(key.startswith(f"{name}.") for key in keys):
-                    value = loadmat(variable, mat_dtype=True)[name][0, 0]
-                    structs[name] = {field: value[field] for field in value.dtype.names}
-                elif name not in (NAME, *keys, *(key.partition(".")[0] for key in packed.output.replaced)):
-                    if variable.getvalue()[126:128] != b"IM":
-                        raise LFToolError("the input is big-endian, so its variables cannot be kept; write .h5")
-                    file.write(variable.getbuffer()[128:])
+            names = [name for name, _, _ in whosmat(original)]
+            inside = {key.partition(".")[0] for key in keys if "." in key}
+            for name in inside.intersection(names):
+                value = loadmat(original, mat_dtype=True, variable_names=[name])[name][0, 0]
+                structs[name] = {field: value[field] for field in value.dtype.names}
+            replaced = {NAME, *(key.partition(".")[0] for key in (*keys, *packed.output.replaced))}
+            copy_v5_variables(original, file, [name not in replaced for name in names])
         if "." in keys[0]:
             arrays = [np.empty(shape, packed.dtype) for _ in keys]
             packed.fill(*arrays)
@@ -186,14 +181,30 @@ def write_v5(path: Path, packed: Packed, keys: list[str], record: str, original:
                 structs.setdefault(name, {})[field] = array.T
             savemat(file, structs | {NAME: record}, long_field_names=True)
             return
-        names, size, left = iter(keys), 0, 0
+        waiting, size, left = iter(keys), 0, 0
         for _, band in packed.bands():
             for part in band if keys[1:] else [band]:
                 if not left:
-                    size = left = start_v5_array(file, next(names), shape[::-1], packed.dtype)
+                    size = left = start_v5_array(file, next(waiting), shape[::-1], packed.dtype)
                 left -= file.write(part.data.cast("B"))
                 file.write(bytes(0 if left else -size % 8))
         savemat(file, {NAME: record})  # last, so that a truncated file has none
+
+
+def copy_v5_variables(original: Path, file: IO[bytes], wanted: list[bool]) -> None:
+    """As they are stored, a piece at a time. SciPy would load all of them, the field included."""
+    with original.open("rb") as old:
+        if old.read(128)[126:] != b"IM":
+            if any(wanted):
+                raise LFToolError("the input is big-endian, so its variables cannot be kept; write .h5")
+            return
+        for keep in wanted:
+            _, size = struct.unpack("<II", tag := old.read(8))
+            if keep:
+                file.write(tag)
+                file.writelines(old.read(min(BAND_BYTES, left)) for left in range(size, 0, -BAND_BYTES))
+            else:
+                old.seek(size, 1)
 
 
 def start_v5_array(file: IO[bytes], name: str, shape: tuple[int, ...], dtype: np.dtype) -> int:
