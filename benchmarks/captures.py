@@ -15,7 +15,7 @@ GRIDS = [(1, 5), (2, 2), (3, 4), (5, 5), (9, 9)]
 DISPARITIES = [(0, 0), (-0.6, 0.9), (0, 2), (-3, 3), (4.2, 5.5), (0.4, 12), (-10, 10), (19, 20)]
 RANGES = [(1, 0), (4000, 250), (1e-4, 0), (50, -80)]
 """Gain and offset."""
-SIDE = 72
+SIDE = 96
 
 
 def psnr(result: np.ndarray, clean: np.ndarray) -> float:
@@ -67,7 +67,7 @@ def sweep(scale: int, sigma: int) -> tuple[list[float], list[float]]:
     over_plain, over_alone, restore = [], [], restorer(scale)
     cases = zip(DISPARITIES * 2, itertools.cycle(GRIDS), itertools.cycle(RANGES))
     for seed, (disparity, grid, (gain, offset)) in enumerate(cases, 20):
-        clean = scene(grid, SIDE if grid != (9, 9) else 48, scale, disparity, seed)
+        clean = scene(grid, SIDE, scale, disparity, seed)
         given = degrade(clean, scale, sigma) * np.float32(gain) + np.float32(offset)
         alone = np.array([[restore(view[None, None])[0, 0] for view in row] for row in given])
         plain = restorer(scale, method="bicubic")(given) if scale > 1 else given

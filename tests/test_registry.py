@@ -1,8 +1,12 @@
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
+from support import degrade, psnr, scene
 
+import lftool
 from lftool import registry
 
 STRANGER = """
@@ -43,3 +47,18 @@ def test_a_broken_plugin_is_reported_and_the_rest_load(install_plugin, cli, name
     result = cli("methods")
     assert result.exit_code == 0 and f"plugin {name} " in result.stderr
     assert [(method.name, method.summary) for method in registry.methods()] == before
+
+
+def test_the_manual_s_plugin_denoises(install_plugin):
+    manual = (Path(__file__).parents[1] / "docs/plugins.md").read_text(encoding="utf-8")
+    install_plugin("lftool_median", re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
+    clean = scene(disparity=(0, 0.1))
+    noisy = degrade(clean, sigma=20)
+    assert psnr(lftool.denoise(noisy, method="median"), clean) > psnr(noisy, clean) + 6
+
+
+def test_only_the_view_command_knows_of_napari_and_nothing_of_the_plugins():
+    files = list(Path(lftool.__file__).parent.rglob("*.py"))
+    forbidden = re.compile(r"^\s*(from|import) (lftool_plugins|lftool_napari|napari|qtpy)\b", re.MULTILINE)
+    assert len(files) > 50
+    assert [file.name for file in files if forbidden.search(file.read_text(encoding="utf-8"))] == ["view.py"]
