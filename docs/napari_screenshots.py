@@ -54,7 +54,7 @@ def main() -> None:
 
     turn_to(tools.explore, "demo")
     viewer.cursor.position = (2, 2, 100, 150)
-    tools.explore.refocus.depth.setValue(1.7)
+    tools.explore.refocus.disparity.setValue(1.7)
     shoot("explore")
 
     turn_to(tools.denoise, "demo_noisy")

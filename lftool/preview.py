@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from lftool.analysis.geometry import Geometry
 from lftool.engine.job import Job
 from lftool.engine.survey import Survey
 from lftool.errors import UsageError
@@ -44,7 +45,7 @@ def preview(
     geometry = replace(
         geometry,
         order="as-is",
-        index=np.stack(np.indices(part.grid), -1),
+        index=Geometry.plain(part).index,
         lit=geometry.lit[near],
         gain=geometry.gain[near],
     )

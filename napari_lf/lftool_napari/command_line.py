@@ -26,8 +26,9 @@ def command_line(job: Job, source: Shown, source_name: str, result_name: str) ->
     words += ["--scale", str(job.scale)] * (job.task == "sr")
     words += ["--method", job.method.name]
     words += ["--sigma", str(job.sigma)] * (job.sigma != "auto")
+    words += ["--degradation", job.degradation] * (job.degradation != "auto")
     for option in job.method.options:
-        if (value := job.options[option.name]) != option.default:
+        if (value := job.options[option.name]) != option.default or job.checkpoint:
             words += ["--set", f"{option.name}={value}"]
     words += [*flags(job.running), "-o", file_name(result_name)]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

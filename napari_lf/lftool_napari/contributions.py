@@ -50,12 +50,12 @@ def on_inserted(event: Any) -> None:
 
 def write_layer(path: str, data: Any, settings: dict[str, Any]) -> list[str]:
     metadata = settings.get("metadata", {})
+    shown = shown_in(data[0] if settings.get("multiscale") else data, settings.get("rgb", False), metadata)
     # napari may hand any image to this writer if the ending fits. What is not ours is saved as it would be without it.
-    if KEY not in metadata or layers.AID in metadata:
+    if KEY not in metadata or shown is None:
         builtin, _ = npe2.PluginManager.instance().get_writer(path, ["image"], plugin_name="napari.")
         if builtin and Path(path).suffix:
             return npe2.write(path, [(data, settings, "image")], plugin_name="napari.")
-    shown = shown_in(data[0] if settings.get("multiscale") else data, settings.get("rgb", False), metadata)
     if shown is None:
         raise lftool.LFToolError(
             f"{settings.get('name', 'the layer')} is no light field; read it as one under Plugins > lftool > "

@@ -113,22 +113,6 @@ def add(viewer: Viewer, layer: LayerData) -> Image:
     return viewer.add_image(layer[0], **layer[1])
 
 
-def add_aid(viewer: Viewer, layer: Layer) -> Layer:
-    """Add a layer that only helps to look at another, which stays selected."""
-    selected = set(viewer.layers.selection)
-    layer.metadata[AID] = True
-    viewer.add_layer(layer)
-    viewer.layers.selection = selected
-    return layer
-
-
-def discard(viewer: Viewer, layer: Layer | None) -> None:
-    if layer is not None and layer in viewer.layers:
-        selected = set(viewer.layers.selection) - {layer}
-        viewer.layers.remove(layer)
-        viewer.layers.selection = selected
-
-
 def welcome(viewer: Viewer, layer: Image) -> None:
     """Show a newly opened field whole, at its central view and its first frame."""
     if shown := shown_by(layer):

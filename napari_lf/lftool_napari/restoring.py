@@ -11,6 +11,7 @@ import numpy as np
 
 from lftool import LightField
 from lftool.engine.job import Job
+from lftool.io.lazy import Frames
 from lftool_napari.shown import Shown
 from lftool_napari.work import Progress, watched
 
@@ -30,13 +31,19 @@ def devices(progress: Progress) -> dict[str, str]:
 
 
 def survey(job: Job, shown: Shown, progress: Progress) -> "Survey":
-    """Of the first frame, which stands for a whole series as it does on the command line."""
-    quick = isinstance(shown.first.pixels, np.ndarray)
-    return job.survey(shown.first if quick else watched(shown.first, lambda share: progress(0)))
+    """As the command line measures a field or a series. Reading from a file is slow, so it can be cancelled."""
+    from lftool.batch.restoring import Restoring
+
+    def frame(time: int) -> LightField:
+        progress(0)
+        field = shown.frame(time)
+        return field if isinstance(field.pixels, np.ndarray) else watched(field, lambda share: progress(0))
+
+    return Restoring(job).measure(Frames(len(shown.frames), frame))
 
 
 def kept_survey(job: Job, shown: Shown, progress: Progress) -> "Survey":
-    key = job.method.uses_views, job.method.noise == "none", job.sigma
+    key = job.task, job.method.uses_views, job.method.noise == "none", job.sigma
     while not surveying.acquire(timeout=0.1):
         progress(0)
     try:

@@ -55,7 +55,7 @@ class Shown:
         names = "tuvyxc"
         order = [names.index(name) for name in axes + "".join(name for name in names if name not in axes)]
         lengths = dict(zip(names, (len(self.frames), *first.shape[:4], first.signal_channels), strict=True))
-        first_of_others = (..., *[0] * (len(names) - len(axes)))
+        first_of_others: Any = (..., *[0] * (len(names) - len(axes)))
         if len(self.frames) == 1 and isinstance(first.pixels, np.ndarray) and first.pixels.dtype == first.dtype:
             return first.pixels[None, ..., : first.signal_channels].transpose(order)[first_of_others]
         # Not through `self`: a cycle would keep a deleted layer's pixels until the next garbage collection.

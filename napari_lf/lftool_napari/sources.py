@@ -1,7 +1,7 @@
 """Where layers come from: files, other layers' arrays and the demo scene. None of this touches the window."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -31,8 +31,9 @@ def from_file(path: str | Path, options: ReadOptions) -> list[LayerData]:
     assert source
     name = split_name(file.resolve(), source)[0]
     if source.format == HDF5.name:
-        small = read_series(file, lazy=True, low_resolution=True, **asdict(options) | {"crop": None})
-        if small[0].size[1] < read_series(file, lazy=True, **asdict(options) | {"crop": None})[0].size[1]:
+        uncropped = asdict(replace(options, crop=None))
+        small, large = (read_series(file, lazy=True, low_resolution=low, **uncropped) for low in (True, False))
+        if small[0].size != large[0].size:
             # `lftool sr` reads the small one.
             whole.inputs = {"denoise": words}
             if options.crop is None:

@@ -72,7 +72,7 @@ class Worker(QObject):
         super().__init__(parent)
         self.pool = ThreadPoolExecutor(1, "lftool")
         self.queue: list[tuple[Task, Callable[[Task], None]]] = []
-        self.ended.connect(self.deliver, Qt.ConnectionType.QueuedConnection)  # type: ignore[call-arg]
+        self.ended.connect(self.deliver, Qt.ConnectionType.QueuedConnection)
         queue = self.queue
         self.destroyed.connect(lambda: cancel_all(queue))
         if application := QCoreApplication.instance():

@@ -3,6 +3,7 @@
 These tests skip where napari, Qt or a display is missing, unless LFTOOL_REQUIRE_ALL is set: then they fail.
 """
 
+import gc
 import os
 import shutil
 import subprocess
@@ -97,8 +98,10 @@ class User:
 
 @pytest.fixture
 def viewer(window):
+    gc.freeze()  # napari collects garbage for each layer that goes, which would take most of the tests' time.
     yield window
     window.layers.clear()
+    gc.unfreeze()
 
 
 @pytest.fixture

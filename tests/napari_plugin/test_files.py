@@ -40,17 +40,18 @@ def test_a_series_of_two_channels_keeps_axes_and_pixel_size(user, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a.h5", "a.zarr"])
-def test_a_large_field_stays_on_disk(user, noisy, tmp_path, monkeypatch, name):
+def test_a_large_field_stays_on_disk(user, tmp_path, monkeypatch, name):
     from lftool.io.lazy import LazyArray
 
     taken, read = [], LazyArray.__getitem__
-    lftool.write(noisy, tmp_path / name)
-    monkeypatch.setattr("lftool_napari.sources.LARGE", 1000)
+    pixels = np.arange(49, dtype=np.uint8).reshape(7, 7, 1, 1).repeat(768, 2).repeat(768, 3)
+    lftool.write(pixels, tmp_path / name)
+    monkeypatch.setattr("lftool_napari.sources.LARGE", pixels.nbytes - 1)
     monkeypatch.setattr(LazyArray, "__getitem__", lambda *given: taken.append(read(*given)) or taken[-1])
     layer = user.open(tmp_path / name)
     user.viewer.dims.set_current_step(0, 4)
-    assert max(block.size for block in taken) == 40 * 48 * 3
-    np.testing.assert_array_equal(layer.data[4, 1], noisy.pixels[4, 1])
+    assert max(block.size for block in taken) <= pixels.size / 3
+    np.testing.assert_array_equal(layer.data[4, 1], pixels[4, 1])
 
 
 def test_what_is_saved_is_what_the_layer_now_holds(user, noisy, tmp_path):

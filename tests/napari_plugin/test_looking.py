@@ -46,7 +46,7 @@ def test_the_epis_follow_the_cursor_until_a_point_is_pinned(user, folder, noisy)
     marker = viewer.layers["EPI point"]
     assert marker.data_to_world(marker.data[0]) == (120, 5) and viewer.layers.selection.active is layer
     epis.follow.setChecked(True)
-    assert list(viewer.layers) == [layer]
+    assert not marker.visible
 
 
 @pytest.mark.parametrize("channels", [3, 1, 2])
@@ -56,7 +56,7 @@ def test_refocusing_shows_the_cores_picture_until_a_view_is_chosen(user, clean, 
     user.open(tmp_path / "a.h5")
     explore = user.widget("Explore")
     for depth in 0.3, -0.2, 1.0:
-        explore.refocus.depth.setValue(depth)
+        explore.refocus.disparity.setValue(depth)
     explore.refocus.aperture.setValue(0.5)
     user.settle()
     _, picture = user.viewer.layers

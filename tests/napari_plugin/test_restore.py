@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import lftool
-from lftool import LightField, Option
+from lftool import LightField, Option, registry
 from lftool.io.files import read_series
 from lftool.quality.metrics import psnr
 
@@ -26,15 +26,17 @@ def test_from_a_folder_to_a_saved_result(user, folder, clean, cli, monkeypatch, 
     assert float(denoise.noise.text().split()[-1]) == pytest.approx(20, rel=0.15)
 
     viewer.dims.set_current_step((0, 1), (1, 3))
-    user.zoom((20, 24), 3)
+    user.zoom((0, 0), 3)
     user.click(denoise.preview_button)
+    user.zoom((20, 24), 1)
     user.click(denoise.preview_button)
     _, preview = viewer.layers
     (u, v, top, left), (height, width) = preview.translate.astype(int), preview.data.shape[2:4]
     assert (u, v) == (1, 3) and 0 < left < 24 < left + width < 48
 
     user.click(denoise.run_button)
-    _, result = viewer.layers
+    _, _, result = viewer.layers
+    assert not preview.visible
     assert result.name == "my scene_denoised" and denoise.source.layer is source
     assert psnr(np.asarray(result.data), clean) > psnr(source.data, clean) + 5
     region = result.data[u, v, top : top + height, left : left + width]
@@ -52,6 +54,7 @@ def test_an_enlarged_layer_lies_on_its_source(user, folder, cli, monkeypatch, tm
     source.contrast_limits, source.gamma = (10, 200), 0.7
     sr.scale.setCurrentText("2 times")
     sr.sigma.setText("18")
+    sr.degradation.setCurrentText("bicubic")
     user.click(sr.run_button)
     result = user.viewer.layers["my scene_x2"]
     for y, x in (0, 0), (40, 0), (40, 48):
@@ -113,6 +116,15 @@ def test_a_strangers_method_gets_its_options_and_weights(user, folder, register,
     assert "--device cpu" in result.metadata["command"]
     np.testing.assert_array_equal(result.data, source.data)
     np.testing.assert_array_equal(run_command(cli, result, monkeypatch, tmp_path)[0], source.data)
+
+
+def test_chosen_weights_set_the_method_and_scale(user, monkeypatch):
+    path = str(registry.get_method("sr", "reslf").weights[2])
+    monkeypatch.setattr("qtpy.QtWidgets.QFileDialog.getOpenFileName", lambda *_: (path, ""))
+    sr = user.widget("Super-resolve")
+    sr.choose_weights()
+    job = sr.job()
+    assert (job.method.name, job.scale, job.running.weights) == ("reslf", 2, path)
 
 
 def test_cancel_stops_the_work_and_frees_its_memory(user, folder, register):

@@ -114,10 +114,10 @@ class Compare(Panel):
         top = next(
             (layer for layer in reversed(self.viewer.layers) if layer.visible and isinstance(layer, Image)), None
         )
-        letter, wanted, other = ("B", b, a) if top is a else ("A", a, b)
+        wanted, other = (b, a) if top == a else (a, b)
         layers.bring_to_sight(self.viewer, wanted)
         other.visible = False
-        self.say(f"Showing {letter}: {wanted.name}")
+        self.say(f"Showing {'A' if wanted is a else 'B'}: {wanted.name}")
 
     def subtract(self) -> None:
         a, b = self.pair()

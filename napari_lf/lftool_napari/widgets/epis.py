@@ -10,9 +10,10 @@ from qtpy.QtWidgets import QCheckBox, QWidget
 
 from lftool.explore import epis
 from lftool_napari import layers
+from lftool_napari.aid import Aid
 from lftool_napari.widgets.pad import MARK
 from lftool_napari.widgets.parts import Choice, form_in, heading, hint, row
-from lftool_napari.work import Task, Worker
+from lftool_napari.work import Progress, Task, Worker
 
 if TYPE_CHECKING:
     from lftool_napari.widgets.explore import Explore
@@ -61,7 +62,7 @@ class Epis(QWidget):
         self.worker = Worker(self)
         self.position: tuple[float, ...] | None = None
         """In the world, so that it is the same place on a layer of another size."""
-        self.marker: Points | None = None
+        self.marker = Aid(self.viewer, Points)
         self.horizontal, self.vertical = Strip(), Strip()
         self.captions = hint("Horizontal"), hint("Vertical")
         self.follow = QCheckBox("Follow the cursor")
@@ -78,7 +79,7 @@ class Epis(QWidget):
         form.addRow(heading("Epipolar-plane images"))
         for widget in self.captions[0], self.horizontal, self.captions[1], self.vertical, row(self.follow, self.span):
             form.addRow(widget)
-        form.addRow(hint("Slope shows depth. Shift-click the canvas to pin a point."))
+        form.addRow(hint("Shift-click the canvas to pin a point."))
 
     def showEvent(self, event: Any) -> None:
         self.viewer.cursor.events.position.connect(self.on_cursor)
@@ -110,12 +111,12 @@ class Epis(QWidget):
         return y, x
 
     def show_marker(self) -> None:
-        layers.discard(self.viewer, self.marker)
-        self.marker, layer = None, self.explore.source.layer
-        if not self.follow.isChecked() and (shown := layers.shown_by(layer)):
-            look = {"symbol": "ring", "face_color": MARK.name(), "border_width": 0, "size": max(shown.first.size) / 40}
-            point = Points([self.point(layer, shown.first.size)], name="EPI point", **look, **layers.picture_on(layer))
-            self.marker = layers.add_aid(self.viewer, point)
+        layer = self.explore.source.layer
+        if self.follow.isChecked() or not (shown := layers.shown_by(layer)):
+            return self.marker.hide()
+        look = {"symbol": "ring", "face_color": MARK.name(), "border_width": 0, "size": max(shown.first.size) / 40}
+        point = np.array([self.point(layer, shown.first.size)])
+        return self.marker.show(point, name="EPI point", **look, **layers.picture_on(layer))
 
     def refresh(self) -> None:
         layer = self.explore.source.layer
@@ -138,4 +139,12 @@ class Epis(QWidget):
                 self.captions[0].setText(f"Horizontal: x across, v down, at y = {y}")
                 self.captions[1].setText(f"Vertical: y across, u down, at x = {x}")
 
-        self.worker.start(lambda progress: epis(shown.frame(time), (u, v), (y, x), geometry), done)
+        def work(progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+            return epis(shown.frame(time), (u, v), (y, x), geometry)
+
+        if time or self.worker.task or not isinstance(shown.first.pixels, np.ndarray):
+            self.worker.start(work, done)
+        else:
+            # From memory this takes less than the second redrawing that a thread would cause.
+            (task := Task(work)).run()
+            done(task)

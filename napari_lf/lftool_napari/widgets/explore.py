@@ -65,8 +65,6 @@ class Explore(Panel):
     def on_source(self) -> None:
         self.sweep.setChecked(False)
         self.refocus.active.setChecked(False)
-        # The layer list must not change while it is still announcing a change.
-        QTimer.singleShot(0, self.refocus.clear)
         if self.isVisible():
             self.measure()
 

@@ -118,8 +118,10 @@ class Files(Panel):
             new, failed = result
             message = self.add(new, complete=not failed)
             if failed:
-                self.ask_about(*next(iter(failed.items())))
-                raise LFToolError("\n".join(failed.values()))
+                path, error = next(iter(failed.items()))
+                self.ask_about(path, error)
+                others = f"\n{len(failed) - 1} more failed. If they are the views of one field, open their folder."
+                raise LFToolError(error + others * (len(failed) > 1))
             return message
 
         self.path.setText(str(paths[-1]))

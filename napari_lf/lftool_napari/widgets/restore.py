@@ -1,6 +1,7 @@
 """The Super-resolve and Denoise widgets."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from napari import Viewer
@@ -8,10 +9,12 @@ from napari.layers import Image
 from qtpy.QtWidgets import QApplication, QFileDialog, QLineEdit
 
 from lftool import LightField, registry
-from lftool.engine.job import Job, chains
+from lftool.checkpoint import about
+from lftool.engine.job import DEGRADATIONS, Job, chains
 from lftool.engine.options import PRECISIONS, RunOptions
 from lftool.method import DEFAULT_METHOD, Method, Task
 from lftool_napari import layers, restoring, work
+from lftool_napari.aid import Aid
 from lftool_napari.command_line import command_line
 from lftool_napari.shown import Shown
 from lftool_napari.widgets.forms import MethodOptions, More, Options, set_value, values
@@ -24,9 +27,12 @@ class Restore(Panel):
         super().__init__(napari_viewer)
         self.task = task
         self.looker, self.meter = work.Worker(self), work.Worker(self)
-        self.previewed: Image | None = None
+        self.previewed = Aid(self.viewer, Image)
+        self.adopted: Path | None = None
         self.source = LayerChoice(self.viewer)
-        self.method, self.scale = Choice(), Choice()
+        self.method, self.scale, self.degradation = Choice(), Choice(), Choice()
+        self.degradation.addItems(DEGRADATIONS)
+        self.degradation.setToolTip("What made the pixels, to choose the weights by. box is a sensor's means.")
         self.method.addItems([method.name for method in registry.methods(task)])
         self.summary, self.noise = hint(), text()
         self.noise.setToolTip("The standard deviation in 255ths of white, and in the data's own units.")
@@ -34,6 +40,7 @@ class Restore(Panel):
         self.sigma.setToolTip("Leave it empty to use what is measured. Or 255ths of white, as in 20; or 12counts.")
         choices = {"device": ["auto"], "precision": PRECISIONS}
         self.running = Options(RunOptions, choices, {"weights": "the shipped ones", "memory": "what is free, or 4G"})
+        self.weights = self.running.controls["weights"]
         self.preview_button = button(
             "Preview", self.guarded(self.preview), "Restore only what is on the canvas. Zoom in to make it quick."
         )
@@ -55,12 +62,15 @@ class Restore(Panel):
         form.addRow("Measured noise", self.noise)
         form.addRow(label_of("sigma"), self.sigma)
         self.running.add_to(form, ["device"])
-        more.form.addRow("Weights", row(self.running.controls["weights"], button("File…", self.choose_weights)))
+        more.form.addRow("Weights", row(self.weights, button("File…", self.guarded(self.choose_weights))))
+        if task == "sr":
+            more.form.addRow("Degradation", self.degradation)
         self.running.add_to(more.form, [name for name in self.running.controls if name not in ("device", "weights")])
         form.addRow(more)
         form.addRow(row(self.preview_button, self.run_button))
 
         self.method.currentIndexChanged.connect(self.show_method)
+        self.weights.editingFinished.connect(self.guarded(self.adopt_weights))
         self.source.changed.connect(self.measure)
         self.source.activated.connect(self.source.reveal)
         self.show_method()
@@ -111,7 +121,18 @@ class Restore(Panel):
 
     def choose_weights(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "Choose weights")[0]:
-            set_value(self.running.controls["weights"], path)
+            self.weights.setText(path)
+            self.adopt_weights()
+
+    def adopt_weights(self) -> None:
+        """Take the method, scale and options that the weights were trained with, if they say."""
+        path = Path(self.weights.text().strip())
+        if path != self.adopted and path.is_file() and (said := about(path)) and said.task == self.task:
+            self.adopted = path
+            self.method.setCurrentText(said.method)
+            set_value(self.scale, said.scale)
+            for name in said.options.keys() & self.options.controls.keys():
+                set_value(self.options.controls[name], said.options[name])
 
     def copy_command(self) -> None:
         QApplication.clipboard().setText(self.command.text())
@@ -119,7 +140,8 @@ class Restore(Panel):
     def job(self) -> Job:
         sigma = (self.sigma.text().strip() or "auto") if self.chosen.noise != "none" else "auto"
         options = values(self.options.controls)
-        return Job(self.task, self.scale.currentData(), sigma, self.chosen.name, None, options, self.running.get())
+        scale, degradation = self.scale.currentData(), self.degradation.currentText()
+        return Job(self.task, scale, sigma, self.chosen.name, None, options, self.running.get(), None, degradation)
 
     def preview(self) -> None:
         (layer, shown), job = self.field_in(self.source), self.job()
@@ -128,15 +150,13 @@ class Restore(Panel):
         rows, columns = region = layers.visible_region(self.viewer, layer, shown.first.size)
 
         def finish(result: LightField) -> str:
-            layers.discard(self.viewer, self.previewed)
             small = Shown([result])
             origin = [{"t": time, "u": u, "v": v, "y": rows.start, "x": columns.start}.get(a, 0) for a in shown.axes]
             data = small.data[:][None] if "t" in shown.axes else small.data[:]
             if layer in self.viewer.layers:
                 layers.bring_to_sight(self.viewer, layer)
             settings = layers.lying_on(layer, job.scale, origin) | {"axis_labels": tuple(shown.axes)}
-            picture = Image(data, name=f"{layer.name} preview", rgb=shown.rgb, **settings)
-            self.previewed = layers.add_aid(self.viewer, picture)
+            self.previewed.show(data, name=f"{layer.name} preview", rgb=shown.rgb, **settings)
             return f"Previewed {len(rows)}x{len(columns)} pixels of view ({u}, {v}) in {self.seconds:.1f} s."
 
         self.start("Preview", partial(restoring.preview, job, shown, time, (u, v), region), finish)
@@ -149,11 +169,11 @@ class Restore(Panel):
         def finish(frames: list[LightField]) -> str:
             # This widget stays on its source, for another try; the others move on to the result.
             self.source.follows = False
-            layers.discard(self.viewer, self.previewed)
+            self.previewed.hide()
             result = layers.add(
                 self.viewer, layers.layer_data(Shown(frames), name, **layers.lying_on(layer, job.scale))
             )
-            self.source.follows, self.previewed = True, None
+            self.source.follows = True
             result.metadata["command"] = command_line(job, shown, layer.name, result.name)
             result.metadata["source"] = layer.name
             self.command.setText(result.metadata["command"])

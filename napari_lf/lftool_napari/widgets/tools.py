@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from napari import Viewer
-from qtpy.QtCore import QSize
+from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy, QTabWidget
 
 from lftool.io.options import ReadOptions
@@ -28,8 +28,12 @@ class AllTools(QTabWidget):
             self.addTab(page, title)
         self.setUsesScrollButtons(False)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
-        self.files.opened.connect(lambda: self.setCurrentIndex(1))
+        self.files.opened.connect(self.show_opened, Qt.ConnectionType.QueuedConnection)
         self.setCurrentIndex(int(self.explore.source.layer is not None))
+
+    def show_opened(self) -> None:
+        self.setCurrentIndex(1)
+        self.explore.say(self.files.message.text())  # It tells what was assumed of the file.
 
     def sizeHint(self) -> QSize:
         return QSize(390, 720)
