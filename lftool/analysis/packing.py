@@ -17,6 +17,8 @@ Packing = tuple[str, Grid]
 
 ARTEFACTS = (2, 3, 4, 8, 16)
 """Periods that colour filters, enlargement and compression leave in a photograph."""
+USUAL = 21
+"""A longer period without a rim is more likely a pattern in the views."""
 ESLF = 14
 """The one pitch whose images need not end on a whole lenslet."""
 
@@ -109,7 +111,7 @@ def tile_grid(picture: np.ndarray, tilings: list[list[Tiling]]) -> Grid | None:
     if not best or (rows * columns) ** 2 > picture.size:
         return None
     if len(best) == 2:
-        clear = all(tiling.seams >= 0.5 or tiling.exact for tiling in best)
+        clear = all(tiling.seams >= 0.6 or tiling.exact for tiling in best)
     else:
         # One strip of pictures has far less to show for itself, and may be a grid whose other axis went unseen.
         (strip,) = best
@@ -125,11 +127,10 @@ def find_periods(picture: np.ndarray) -> list[Period | None]:
     periods = [find_period(side) for side in sides]
     for axis, other in enumerate(periods[::-1]):
         own = periods[axis]
-        if other and not (own and own.rim):
+        if other and not (own and (own.rim or own.pitch <= min(USUAL, 4 * other.pitch))):
             same = find_period(sides[axis], other.pitch)
-            alone = (other.pitch, 1) if axis == 0 else (1, other.pitch)
-            if same and (same.rim or (other.rim and not own and shows_parallax(picture, alone))):
-                periods[axis] = same
+            # Any even period has a rim at every second pixel.
+            periods[axis] = same if same and same.rim and not (own and same.pitch == 2 and own.pitch % 2 == 0) else own
     return periods
 
 
@@ -157,9 +158,10 @@ def are_lenslets(picture: np.ndarray, pitch: Grid, periods: list[Period | None],
     elif square and (trusted or (all(rims) and pitch[0] not in ARTEFACTS)):
         found = True
     elif min(pitch) == 1:
+        # Such images are rarer than grids whose other axis went unseen.
         side = picture if periods[0] else picture.T
-        others = (n for n in range(2, 22) if side.shape[1] % n == 0)
-        found = all(rims) and (trusted or max(pitch) not in ARTEFACTS or shows_parallax(picture, pitch))
+        others = (n for n in range(2, USUAL + 1) if side.shape[1] % n == 0)
+        found = trusted and all(rims)
         found = found and not any(shows_parallax(side, (1, n)) for n in others)
     else:
         found = (all(rims) or not aligned or (square and pitch[0] not in ARTEFACTS)) and shows_parallax(picture, pitch)

@@ -72,7 +72,7 @@ def tilings_at(small: np.ndarray, factor: int, steps: np.ndarray) -> list[Tiling
             found.append(Tiling(count, likeness, seams, on_time and width % count == 0))
     top = max((tiling.likeness for tiling in found), default=0)
     found = [tiling for tiling in found if tiling.likeness > 0.5 * top or (tiling.exact and tiling.seams >= 0.5)]
-    return sorted(found, key=lambda tiling: (tiling.seams >= 0.5, tiling.exact, tiling.count), reverse=True)
+    return sorted(found, key=lambda tiling: (tiling.seams > 0.7, tiling.exact, tiling.count), reverse=True)
 
 
 def has_seams(image: np.ndarray) -> bool:
@@ -102,7 +102,9 @@ def tiles_agree(image: np.ndarray, grid: tuple[int, int]) -> bool:
         return min(float(np.quantile(score, 0.7)) for score in scores)
 
     coarse = cut(image, grid, 32)
-    if np.ptp(coarse, axis=(2, 3)).max() < 1e-3 * np.ptp(coarse):
+    means = coarse.mean((2, 3))
+    changes = np.abs(np.concatenate([np.diff(means, axis=axis).ravel() for axis in (0, 1)]))
+    if np.median(changes) >= np.quantile(coarse.std((2, 3)), 0.7):
         return False
     if likeness(coarse) > 0.4:
         return True

@@ -164,7 +164,8 @@ def test_a_weight_of_zero_means_no_data():
 def test_disparity_is_accurate(grid, disparity, sigma):
     found = measure(noisy(scene(grid, SIZE, disparity=(disparity, disparity), layers=1), sigma)).disparities
     assert len(found) >= 30
-    assert np.quantile(np.abs(found - disparity), 0.8) < 0.25
+    assert np.abs(found - disparity).max() < 1.5
+    assert np.mean(np.abs(found - disparity)) < 0.25
 
 
 @pytest.mark.parametrize("step", [-8, 3, 31])
