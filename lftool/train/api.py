@@ -8,13 +8,13 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
 from lftool.checkpoint import About, about, read_tensors
-from lftool.engine.device import describe, is_out_of_memory, pick_device, pick_dtype
+from lftool.engine.device import describe, is_missing_operation, is_out_of_memory, pick_device, pick_dtype
 from lftool.errors import LFToolError, UsageError
 from lftool.io.options import ReadOptions
 from lftool.method import resolved
@@ -31,6 +31,7 @@ from lftool.train.validation import Validation
 log = logging.getLogger(__name__)
 
 FINE_TUNING_RATE = 0.25
+Group = TypeVar("Group", Goal, Data, Effort, ReadOptions)
 
 
 def train(
@@ -45,14 +46,10 @@ def train(
     `options` are the flags of `lftool train`, with `start` for --from. `progress` is called before each step, and may
     raise `Cancelled`; the same call then goes on from where the run was last saved.
     """
-    goal, data, effort, reading = (
-        group(**{item.name: options.pop(item.name) for item in fields(group) if item.name in options})
-        for group in (Goal, Data, Effort, ReadOptions)
-    )
+    goal, data, effort = take(Goal, options), take(Data, options), take(Effort, options)
+    reading = take(ReadOptions, options)
     for name in options:
         raise UsageError(f"unknown option {name!r}; the options are the flags of lftool train")
-    assert isinstance(goal, Goal) and isinstance(data, Data) and isinstance(effort, Effort)
-    assert isinstance(reading, ReadOptions)
     given = [scenes] if isinstance(scenes, Given) else list(scenes)
     plan, files = make_plan(goal, data), Files(Path(output).expanduser())
     inputs = [*given, *(data.degraded or ()), *(data.validate or ()), plan.origin]
@@ -64,12 +61,21 @@ def train(
             with torch.inference_mode(False), torch.enable_grad():
                 status = prepared(plan, material, effort, files, device, Path(folder)).run(progress or (lambda _: None))
         except RuntimeError as error:
+            if device.type != "cpu" and is_missing_operation(error):
+                cause = str(error).splitlines()[0]
+                raise LFToolError(
+                    f"{device} lacks an operation that training needs ({cause}); use --device cpu"
+                ) from None
             if not is_out_of_memory(error):
                 raise
             raise LFToolError(f"out of memory on {device}; give a smaller --batch or --patch, with --force") from None
     if not status.best_step:
         log.warning("nothing beat the first weights on validation, so %s holds those; try a longer run", output)
     return status
+
+
+def take(group: type[Group], options: dict[str, Any]) -> Group:
+    return group(**{item.name: options.pop(item.name) for item in fields(group) if item.name in options})
 
 
 def prepared(plan: Plan, material: Material, effort: Effort, files: Files, device: torch.device, folder: Path) -> Loop:
@@ -92,10 +98,11 @@ def prepared(plan: Plan, material: Material, effort: Effort, files: Files, devic
     settings["origin"] = plan.origin and zlib.crc32(plan.origin.read_bytes())
     settings = {name: value for name, value in settings.items() if name not in ("device", "precision", "force")}
 
-    validation = Validation(held, validation_patches(effort, device), device, dtype, folder)
+    state = files.read_state(settings, effort.force)
+    patches = state[1]["patches"] if state else validation_patches(effort, device)
+    validation = Validation(held, patches, device, dtype, folder)
     optimiser = Optimiser(learner, recipe, device, dtype)
     loop = Loop(learner, source, validation, optimiser, effort, rate, files, new, settings)
-    state = files.read_state(settings, effort.force)
     if state:
         loop.resume(*state)
     else:

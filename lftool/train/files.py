@@ -62,13 +62,14 @@ class Files:
         self.write(self.state, save(dict(tensors), {"run": json.dumps(facts)}))
 
     def read_state(self, settings: Mapping[str, Any], force: bool) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
-        """What `write_state` was given by an unfinished run with these `settings`, if there was one."""
+        """What `write_state` was given by an unfinished run with these `settings`, whatever its budget was."""
         if not self.state.exists():
             return None
         try:
             with safe_open(self.state, "numpy") as file:
                 facts = json.loads(file.metadata()["run"])
             changed = [name for name, value in settings.items() if facts["settings"].get(name) != value]
+            changed = [name for name in changed if name not in ("steps", "minutes")]
             if not changed:
                 # Copies, since a mapped file cannot be replaced on Windows.
                 return {name: tensor.clone() for name, tensor in read_tensors(self.state).items()}, facts

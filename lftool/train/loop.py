@@ -65,6 +65,9 @@ class Loop:
         self.optimiser.restore(tensors)
         self.best = {name.removeprefix("best/"): tensor for name, tensor in tensors.items() if name.startswith("best/")}
         self.best_about, self.status = About(**facts["about"]), Status(**facts["status"])
+        if self.status.share < 1:
+            # The budget may have changed. Even a spent one gets a last step, which ends in a validation.
+            self.status.share = min(self.effort.share(self.status.step, self.status.seconds), 1 - 1e-9)
         self.status.best_psnr = self.validation.psnr(self.best)  # Another device draws other patches.
         log.info("resuming at step %d, with %.0f%% of the budget spent", self.status.step, 100 * self.status.share)
 
@@ -137,7 +140,7 @@ class Loop:
         status = self.status
         tensors = self.optimiser.state() | {f"best/{name}": tensor for name, tensor in self.best.items()}
         facts = {"settings": self.settings, "status": asdict(status), "about": asdict(self.best_about)}
-        self.files.write_state(tensors, facts)
+        self.files.write_state(tensors, facts | {"patches": len(self.validation.batches)})
         made = {**self.settings, "best_step": status.best_step, "validation_psnr": round(status.best_psnr, 3)}
         self.files.write_checkpoint(self.best, replace(self.best_about, training=made))
         self.files.write_log(status.rows)

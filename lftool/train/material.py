@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 Given = str | Path | LightField | np.ndarray
 NOISE_TILES = 8
+"""Taken from all the noisy captures together, though each gives at least one."""
 MOST_FRAMES = 16
 """Of a series. Frames that follow each other add little."""
 
@@ -58,9 +59,10 @@ class Material:
 
     @property
     def grid(self) -> Grid:
-        if not self.scenes:
+        if not self.scenes + self.chosen:
             return parse_grid(self.reading.views) or (5, 5)
-        return min(scene.grid[0] for scene in self.scenes), min(scene.grid[1] for scene in self.scenes)
+        rows, columns = zip(*(scene.grid for scene in self.scenes + self.chosen), strict=True)
+        return min(rows), min(columns)
 
     @property
     def sigma(self) -> float | None:

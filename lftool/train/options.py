@@ -62,6 +62,8 @@ class Data:
             raise UsageError(f"--rendered is a share between 0 and 1, not {self.rendered}")
         if self.photos is not None and not Path(self.photos).is_dir():
             raise UsageError(f"--photos {self.photos} is not a folder")
+        if self.noisy and self.rendered is not None:
+            raise UsageError("--noisy lays the captures' noise on rendered scenes alone; leave out --rendered")
         if self.degraded and (self.noisy or self.validate or self.photos or self.rendered):
             raise UsageError(
                 "real pairs are trained and validated alone: with --degraded, leave out other data options"

@@ -1,8 +1,10 @@
 """Where batches come from: clean scenes degraded here, real pairs, or clean scenes with a camera's own noise."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 import torch
@@ -37,13 +39,17 @@ class Source(ABC):
     @abstractmethod
     def example(self, scene: Scene | None, grid: Grid, side: int, channels: int, draw: Draw) -> Example: ...
 
+    @property
+    def beyond(self) -> float:
+        """How often a grid that no scene has is rendered, as opposed to cut down to theirs."""
+        return 0
+
     def grids(self) -> dict[Grid, float]:
-        """The recipe's grids, cut down to what the scenes have."""
-        odds: dict[Grid, float] = {}
+        odds: dict[Grid, float] = defaultdict(float)
         for grid, often in self.recipe.grids.items():
             cuts = [(min(grid[0], scene.grid[0]), min(grid[1], scene.grid[1])) for scene in self.scenes]
-            grid = max(cuts, key=lambda cut: cut[0] * cut[1], default=grid)
-            odds[grid] = odds.get(grid, 0) + often
+            odds[grid] += often * self.beyond
+            odds[max(cuts, key=prod, default=grid)] += often * (1 - self.beyond)
         return odds
 
     def batch(self, draw: Draw, most: int | None = None) -> Batch:
@@ -90,8 +96,9 @@ class Simulated(Source):
     def zoom(self) -> int:
         return self.plan.scale
 
-    def grids(self) -> dict[Grid, float]:
-        return dict(self.recipe.grids) if self.recipe.rendered else super().grids()
+    @property
+    def beyond(self) -> float:
+        return self.recipe.rendered / 2
 
     def example(self, scene: Scene | None, grid: Grid, side: int, channels: int, draw: Draw) -> Example:
         plan = self.plan

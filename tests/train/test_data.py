@@ -70,7 +70,8 @@ def test_no_training_patch_touches_the_rows_that_are_held_out(store):
     assert len(kept) == 11
 
 
-def test_a_file_as_users_save_it_gives_the_scene_of_a_clean_one(store):
+def test_a_file_as_users_save_it_gives_the_scene_of_a_clean_one(store, caplog):
+    caplog.set_level("WARNING", "lftool")
     clean = np.asarray(render_scene((5, 5), (64, 64), seed=1))
     saved = np.pad(np.rint(clean[::-1] * 65535).astype(np.uint16), [(1, 1), (1, 1), (0, 0), (0, 0), (0, 0)])
     (scene,) = clean_scenes("s", LightField.of(saved), registry.get_method("sr"), 2, "20", store)

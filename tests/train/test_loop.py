@@ -82,6 +82,15 @@ def test_an_unfinished_run_is_not_resumed_with_other_settings_or_data(tiny, scen
     assert train(force=True, **run).step == 6
 
 
+@pytest.mark.parametrize(("steps", "last"), [(9, 9), (2, 4)])
+def test_a_run_can_be_resumed_with_another_budget(tiny, scene, tmp_path, monkeypatch, steps, last):
+    monkeypatch.setattr(loop, "SAVE_SECONDS", -1)
+    with pytest.raises(lftool.Cancelled):
+        train(scene, tmp_path / "w.safetensors", sigma=30, steps=6, progress=stop_at(3), **tiny)
+    status = train(scene, tmp_path / "w.safetensors", sigma=30, steps=steps, **tiny)
+    assert status.step == status.validated == last
+
+
 def test_fine_tuning_never_hands_back_worse_weights(tiny, scene, tmp_path, caplog):
     good, after = tmp_path / "good.safetensors", tmp_path / "after.safetensors"
     train(scene, good, sigma=30, steps=40, **tiny)

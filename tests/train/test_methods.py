@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from lftool_plugins.planes.network import plane_conv
 
 import lftool
 from lftool import Setup, Tile, registry
@@ -48,6 +49,20 @@ def test_planes_is_trained_on_what_it_gives_in_use(scene, task, scale, channels)
         results = [network(Tile(patch, torch.full((channels,), sigma))) for patch in pixels]
     loss = learner.phases[0][0](Batch(pixels, torch.full_like(pixels, sigma), torch.stack(results)), None)
     assert loss.item() == pytest.approx(root_mean_square(torch.zeros(1, 1)).item(), rel=1e-3)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3])
+def test_bfloat16_gradients_are_right_for_few_rows_of_views(rows):
+    random = torch.Generator().manual_seed(0)
+    x, weight = torch.randn(3, rows, 32, 4, 32, 64, generator=random), torch.randn(64, 3, 3, 64, generator=random) / 24
+    found = []
+    for dtype in torch.float32, torch.bfloat16:
+        kernel = weight.to(dtype, copy=True).requires_grad_()
+        loss = plane_conv(x.to(dtype), kernel, "uh").square().sum()
+        dirt = [torch.full((2**power,), torch.nan) for power in range(10, 23) for _ in range(2)]
+        del dirt
+        found.append(torch.autograd.grad(loss, kernel)[0].float())
+    assert (found[0] - found[1]).norm() < 0.02 * found[0].norm()
 
 
 def test_a_reslf_ablation_sees_only_its_direction_when_loaded(scene, tmp_path):

@@ -29,7 +29,9 @@ def windows(views: int, side: int) -> Iterator[tuple[int, list[int]]]:
 
 def pairs_in(names: Iterable[str]) -> list[APA]:
     """An empty pair of networks for each that the tensors of these `names` belong to."""
-    found = {match.groups() for name in names if (match := re.match(r"([1-9]\d?)x([1-9]\d?)_([1-9]\d{0,3})\.", name))}
+    found = {
+        match.groups() for name in names if (match := re.match(r"([1-9]\d{0,2})x([1-9]\d{0,2})_([1-9]\d{0,3})\.", name))
+    }
     with torch.device("meta"):
         return [APA((int(rows), int(columns)), int(level)) for rows, columns, level in sorted(found)]
 

@@ -43,7 +43,7 @@ def learner(lesson: Lesson) -> Learner:
     def inherit(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
         """The nearest pair's. The view network suits any grid, as do the inner layers of the synthesis."""
         pairs = pairs_in(tensors)
-        nearest = best_suited(pairs, net.grid, sigma) or best_suited(pairs, (99, 99), sigma)
+        nearest = best_suited(pairs, net.grid, sigma) or best_suited(pairs, (999, 999), sigma)
         old = f"{nearest.name}." if nearest else ""
         return {f"{net.name}.{key.removeprefix(old)}": tensor for key, tensor in tensors.items() if key.startswith(old)}
 

@@ -23,6 +23,11 @@ WIDTH, BLOCKS = 64, 16
 def plane_conv(x: Tensor, weight: Tensor, plane: str, relu: bool = False, onto: Tensor | None = None) -> Tensor:
     """Convolve over one plane with a zero-padded 3x3 kernel stored as (out, 3, 3, in)."""
     b, u, h, v, w, _ = x.shape
+    if plane == "uh" and u == 2 and weight.requires_grad:
+        # At a depth of two, oneDNN's bfloat16 gradient of a 3-D kernel reads memory that it has not set.
+        y = plane_conv(F.pad(x, (0,) * 9 + (1,)), weight, plane)[:, :2].contiguous()
+        y = y if onto is None else y + onto
+        return y.relu() if relu else y
     shape, kernel, padding = {
         "vw": ((b * u * h, v, w), weight, (1, 1)),
         "uh": ((b, u, h, v * w), weight[:, :, :, None], (1, 1, 0)),
