@@ -5,6 +5,7 @@ import pytest
 from support import degrade, psnr
 
 import lftool
+from lftool.analysis.view_order import order_index
 from lftool.quality.metrics import evaluate
 from lftool.quality.scoring import as_grey
 
@@ -51,3 +52,11 @@ def test_apa_beats_its_stages_and_keeps_parallax_better(data):
     assert apa.psnr > 34.87 - TOLERANCE and syn.psnr > 34.45 - TOLERANCE
     assert mean.psnr == pytest.approx(29.68, abs=TOLERANCE)
     assert apa.parallax.area > syn.parallax.area > mean.parallax.area
+
+
+@pytest.mark.parametrize("order", ["mirror-u", "swap", "serpentine-rows"])
+def test_a_disordered_copy_scores_like_the_clean_one(data, order):
+    clean = np.asarray(central(data, "bedroom"))
+    index = tuple(np.moveaxis(order_index((5, 5), order), -1, 0))
+    small = degrade(clean, scale=4)
+    assert psnr(lftool.sr(small[index], 4), clean[index]) == pytest.approx(psnr(lftool.sr(small, 4), clean), abs=0.05)

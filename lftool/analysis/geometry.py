@@ -42,7 +42,7 @@ class Geometry:
         """This geometry or its reverse along both axes: the same of the two, whichever way the field was stored.
 
         Both are consistent, so parallax cannot say which a mirrored field once was, yet a network's scores on them
-        differ by tenths of a dB. Whole pixels of disparity play no part in the choice, and `order` stays as it is.
+        differ a little. Whole pixels of disparity play no part in the choice, and `order` stays as it is.
         """
         if np.sin(2 * np.pi * self.disparities).sum() >= 0:
             return self

@@ -35,6 +35,8 @@ def survey(field: LightField, method: Method, sigma: float | str | NoiseModel) -
     given = sigma if isinstance(sigma, NoiseModel) else parse_sigma(sigma, field.white)
     noiseless = method.noise == "none" or given == 0
     geometry = measure_geometry(field) if method.uses_views or not noiseless else Geometry.plain(field)
+    if geometry.order != "as-is":
+        geometry = geometry.upright()
     if method.uses_views:
         report_geometry(geometry)
     if noiseless:
