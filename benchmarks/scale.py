@@ -3,7 +3,7 @@
     python benchmarks/scale.py batch | frames | pixels | rates
     python benchmarks/scale.py memory [CASE...]
 
-Inputs are rendered, and lie with the results in the system's temporary folder, which needs 30 GB for `memory`.
+Inputs are rendered, and lie with the results in the system's temporary folder, which needs 16 GB for `memory`.
 """
 
 import shutil
@@ -96,11 +96,14 @@ def pixels():
 
 
 def rates():
-    """One process on all cores, against a worker on each."""
+    """What a field costs a worker, and what it costs to hand one out."""
     for number in range(8):
         lftool.write(field(5, (128, 128), seed=number), f"set/{number}.h5")
-    for words in "sr set --scale 4", "sr set --scale 4 --workers 2 --force":
-        print(f"{words}: {command(words)[0] / 8:.2f} s a field")
+    print(f"5x5x128x128 at x4: {command('sr set --scale 4')[0] / 8:.2f} s a field")
+    for name, count in ("small", 100), ("large", 1000):
+        for number in range(count):
+            lftool.write(np.zeros((2, 2, 8, 8), np.uint8), f"{name}/{number}.npy")
+    compare("100 -> 1000 tiny conversions on two workers", "convert {0} {0}_out --workers 2")
 
 
 def gzipped(given, name):
@@ -118,12 +121,12 @@ def lenslet_tiff(given, name):
 
 BICUBIC = "sr --method bicubic --scale"
 CASES = {
-    "gantry": ((17, (768, 768)), "in.h5", lftool.write, f"{BICUBIC} 4 --memory 2G"),
+    "gantry": ((17, (384, 384)), "in.h5", lftool.write, f"{BICUBIC} 4 --dtype float32 --memory 2G"),
     "planes": ((5, (1024, 1280)), "in.h5", lftool.write, "sr --scale 4 --dtype float32 --memory 2G"),
-    "view": ((1, (10000, 12000)), "in.npy", lftool.write, f"{BICUBIC} 4 --memory 2G"),
+    "view": ((1, (5000, 6000)), "in.npy", lftool.write, f"{BICUBIC} 4 --dtype float32 --memory 2G"),
     "deep-view": ((1, (16000, 16000), np.uint16, 1), "in.npy", lftool.write, f"{BICUBIC} 2 --memory 700M"),
-    "folder": ((9, (1536, 2048)), "in", lftool.write, f"{BICUBIC} 2 --memory 700M"),
-    "gzip": ((9, (1536, 2048)), "in.h5", gzipped, f"{BICUBIC} 2 --memory 700M"),
+    "folder": ((9, (1536, 2048)), "in", lftool.write, "denoise --method average --memory 700M"),
+    "gzip": ((9, (1536, 2048)), "in.h5", gzipped, "denoise --method average --memory 700M"),
     "zarr": ((9, (1024, 1024)), "in.zarr", lftool.write, f"{BICUBIC} 2 --memory 700M"),
     "npz": ((9, (1024, 1024)), "in.npz", lftool.write, f"{BICUBIC} 2 --memory 700M"),
     "tiff": ((9, (1024, 1024)), "in.tif", lenslet_tiff, f"{BICUBIC} 2 --layout lenslet --grid 9 --memory 700M"),

@@ -2,9 +2,12 @@
 
 import logging
 import os
+import signal
+import threading
 import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -38,6 +41,8 @@ def run_on_cluster(order: Order, paths: Sequence[Path], batch: BatchOptions, pro
         Work(order, paths[0])  # It refuses an existing result, which a worker would take for its own.
     given = tasks.Assignment(for_workers(order), uuid.uuid4().hex)
     with ExitStack() as stack:
+        for folder in {order.target(path).parent for path in paths}:
+            stack.callback(staging.sweep, folder)  # after workers that died
         address = batch.scheduler
         if batch.workers:
             count, gpus = count_workers(order.change, batch.workers)
@@ -50,8 +55,6 @@ def run_on_cluster(order: Order, paths: Sequence[Path], batch: BatchOptions, pro
         count = len(client.nthreads())
         log.info("%s", f"{count} Dask workers" if count else "waiting for Dask workers to join")
         yield from Dispatcher(client, given, paths).run(progress)
-    for folder in {order.target(path).parent for path in paths}:
-        staging.sweep(folder)
 
 
 def for_workers(order: Order) -> Order:
@@ -80,22 +83,36 @@ def count_workers(change: Change, asked: int) -> tuple[int, bool]:
 @contextmanager
 def local_cluster(count: int) -> Iterator[LocalCluster]:
     environment = dict(os.environ)  # Dask sets its workers' variables in this process.
-    try:
-        with LocalCluster(
-            n_workers=count,
-            threads_per_worker=1,
-            processes=True,
-            host=LOOPBACK,
-            dashboard_address=f"{LOOPBACK}:0",
-            scheduler_kwargs={"dashboard": False},
-            memory_limit=0,
-            silence_logs=logging.CRITICAL,
-        ) as cluster:
-            yield cluster
-    finally:
-        for name in os.environ.keys() - environment.keys():
-            del os.environ[name]
-        os.environ.update(environment)
+    with ExitStack() as stack:
+        stack.callback(restore_environment, environment)
+        with ignoring_ctrl_c():
+            cluster = LocalCluster(
+                n_workers=count,
+                threads_per_worker=1,
+                processes=True,
+                host=LOOPBACK,
+                dashboard_address=f"{LOOPBACK}:0",
+                scheduler_kwargs={"dashboard": False},
+                memory_limit=0,
+                silence_logs=logging.CRITICAL,
+            )
+            stack.enter_context(cluster)
+        yield cluster
+
+
+def restore_environment(before: dict[str, str]) -> None:
+    for name in os.environ.keys() - before.keys():
+        del os.environ[name]
+    os.environ.update(before)
+
+
+@contextmanager
+def ignoring_ctrl_c() -> Iterator[None]:
+    """Processes that start meanwhile go on ignoring it, and leave it to this one to stop them."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+        yield
 
 
 class Dispatcher:
@@ -152,6 +169,8 @@ def result_of(future: Any) -> Any:
         result, messages = future.result()
     except KilledWorker:
         return LFToolError("every worker that took it died; if they ran out of memory, give a lower --memory")
+    except CancelledError:
+        return LFToolError("the scheduler went away, or cancelled it; run the command again")
     except ModuleNotFoundError as error:
         return LFToolError(f"a worker cannot run it ({error}); install the same lftool on every worker")
     except Exception as error:

@@ -11,6 +11,7 @@ from typing import Any
 from lftool.io.options import LAYOUTS, ReadOptions
 from lftool.io.record import STAMP
 from lftool.io.scenes import scenes_under
+from lftool.io.staging import HIDDEN
 from lftool.io.stamps import BESIDE, record_at
 
 log = logging.getLogger(__name__)
@@ -38,8 +39,12 @@ def expand(given: Iterable[str | Path], reading: ReadOptions, converting: bool =
         found += scenes or [name]
     if len(names) == 1 and named:
         return Inputs(names, False)
-    unique = {path.resolve(): path for path in found if not path.name.endswith(BESIDE)}
+    unique = {path.resolve(): path for path in found if not is_bookkeeping(path)}
     return Inputs(without_results(list(unique.values()), named, converting) or names, True)
+
+
+def is_bookkeeping(path: Path) -> bool:
+    return path.name.endswith(BESIDE) or any(part.startswith(HIDDEN) for part in path.parts)
 
 
 def outermost(scenes: list[Path]) -> list[Path]:

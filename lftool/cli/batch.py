@@ -1,5 +1,6 @@
 """Running `sr`, `denoise` or `convert` on its inputs, and reporting what became of them."""
 
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
@@ -25,11 +26,13 @@ def carry_out(order: Order, given: Sequence[str | Path], batch: BatchOptions) ->
     title = f"{len(inputs.paths)} inputs" if inputs.many else inputs.paths[0].name
     outcomes = {}
     order = replace(order, many=inputs.many)
+    # The bar takes over sys.stdout, to print above itself.
+    piped = None if sys.stdout.isatty() else sys.stdout
     with progress_bar(title) as progress, closing(run(order, inputs.paths, batch, progress)) as ended:
         for outcome in ended:
             outcomes[outcome.input] = outcome
             if outcome.result:
-                print(outcome.result, flush=True)
+                print(outcome.result, file=piped, flush=True)
             else:
                 say(f"error: {outcome.input}: {outcome.cause}", "red")
     if inputs.many:

@@ -1,5 +1,6 @@
 """Telling a light field from a folder of them."""
 
+import logging
 from pathlib import Path
 
 from lftool.errors import LFToolError
@@ -9,7 +10,9 @@ from lftool.io.folder import RECORD_FILE, pictures_in
 from lftool.io.lazy import reading
 from lftool.io.pictures import KINDS
 from lftool.io.stamps import record_at
-from lftool.io.view_names import view_files
+from lftool.io.view_names import arrange, view_files
+
+log = logging.getLogger(__name__)
 
 
 def is_scene(path: Path, packed: bool = False) -> bool:
@@ -25,14 +28,30 @@ def is_scene(path: Path, packed: bool = False) -> bool:
         views = [name for name in pictures if any(map(str.isdigit, name))]
     if len(views) < 2 or is_packed(path / min(views)):
         return False
-    return not previews_in(path).issuperset(views)
+    # A data set may have a few figures, or a preview of each scene.
+    return len(views) > len(others_in(path)) or (len(views) >= 9 and make_a_grid(views))
+
+
+def make_a_grid(views: list[str]) -> bool:
+    try:
+        return bool(arrange(views))
+    except LFToolError:
+        return False
+
+
+def others_in(folder: Path) -> list[Path]:
+    """What may be a scene, and is no picture."""
+    return [each for each in visible(folder) if each.suffix.lower() not in KINDS and (each.is_dir() or is_scene(each))]
 
 
 def previews_in(folder: Path) -> set[str]:
-    """The pictures that a data set has beside its scenes, under their names."""
-    others = (each for each in visible(folder) if each.suffix.lower() not in KINDS)
-    stems = {each.stem for each in others if each.is_dir() or is_scene(each)}
-    return {name for name in pictures_in(folder) if Path(name).stem in stems}
+    """The pictures that lie beside scenes of the same name."""
+    stems = {each.stem for each in others_in(folder)}
+    beside = (folder / name for name in pictures_in(folder) if Path(name).stem in stems)
+    previews = {each.name for each in beside if KINDS[each.suffix.lower()] != "tif" and not is_packed(each)}
+    if previews:
+        log.info("%s: left out %d previews of its scenes, such as %s", folder, len(previews), min(previews))
+    return previews
 
 
 def is_packed(picture: Path) -> bool:
@@ -61,7 +80,7 @@ def scenes_under(path: Path, packed: bool = False, above: frozenset[Path] = froz
             return [path]
         if not path.is_dir() or path.resolve() in above:
             return []
-        previews = previews_in(path)
+        previews = set() if packed else previews_in(path)
         inside = (each for each in visible(path) if each.name not in previews)
         return [scene for each in inside for scene in scenes_under(each, packed, above | {path.resolve()})]
     except OSError:

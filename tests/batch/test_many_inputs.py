@@ -135,7 +135,9 @@ def test_numbered_pictures_are_views_unless_each_is_a_field(fields):
     for number in 1, 2:
         shutil.copy("views/00_00.png", f"previewed/s{number}.png")
         tifffile.imwrite(f"stacks/s{number}.tif", np.zeros((9, 8, 8), np.uint8))
-    assert found("views") == ["views"] and len(found("views", layout="lenslet")) == 9
+    for view in Path("views").glob("*.png"):
+        np.save(view.with_suffix(".npy"), np.zeros((12, 16)))  # its depth
+    assert found("views") == ["views"] and len(found("views", layout="lenslet")) == 18
     assert len(found("stacks")) == len(found("ours")) == 2
     assert found("previewed") == ["previewed/s1.h5", "previewed/s2.h5"]
 

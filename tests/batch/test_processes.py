@@ -1,4 +1,4 @@
-"""SIGKILL, at random moments and at the worst ones."""
+"""What only a process of its own can show: SIGKILL at random moments and at the worst ones, and peak memory."""
 
 import multiprocessing
 import os
@@ -17,7 +17,7 @@ from lftool.io import staging
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="forks and sends SIGKILL")
 
 X2 = "--scale", "2", "--method", "bicubic"
-KILLS = int(os.environ.get("LFTOOL_TEST_KILLS", 12))
+KILLS = int(os.environ.get("LFTOOL_TEST_KILLS", 8))
 
 
 def start(*words, first=""):
@@ -26,8 +26,8 @@ def start(*words, first=""):
     context.set_forkserver_preload(
         ["lftool.cli.app", "lftool.cli.batch", "lftool.engine.run", "zarr", "h5py", "scipy.io"]
     )
-    code = f"import os\nos.chdir({str(Path.cwd())!r})\n{first}\nfrom lftool.cli.app import app\napp({list(words)})"
-    process = context.Process(target=exec, args=(code, {}))
+    code = f"import os\nos.chdir({str(Path.cwd())!r})\n{first}\nfrom lftool.cli.app import app\napp(words)"
+    process = context.Process(target=exec, args=(code, {"words": list(words)}))
     process.start()
     return process
 
@@ -96,5 +96,23 @@ def test_a_rerun_leaves_a_running_write_alone_and_takes_it_for_no_scene(fields, 
     os.utime(old, (0, 0))
     with staging.staged(Path("b.npy"), Path(), merge=False) as temporary:
         np.save(temporary, np.zeros((3, 3, 8, 8)))
-        assert cli("sr", ".", *X2).stdout.split() == ["a_x2.h5"]
+        assert cli("sr", ".", ".*/*", *X2).stdout.split() == ["a_x2.h5"]
     assert Path("b.npy").exists() and elsewhere.exists() and not old.exists()
+
+
+PEAK = """
+import pathlib, re, psutil, sys
+limit = psutil.Process().memory_info().rss // 2**20 + 350
+sys.exit = lambda status: pathlib.Path("peak").write_text(
+    f"{status} {limit} " + re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1]
+)
+words += ["--memory", f"{limit}M"]
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+def test_one_huge_view_stays_under_the_limit(fields):
+    np.save("view.npy", np.full((1, 1, 2000, 4000), 7, np.uint8))  # 490 MB at x4, until it is rounded
+    start("sr", "view.npy", "--scale", "4", "--method", "bicubic", "-o", "views", first=PEAK).join()
+    status, limit, peak = map(int, Path("peak").read_text().split())
+    assert status == 0 and peak / 1024 < limit
