@@ -137,10 +137,10 @@ def main() -> None:
     if "denoise" in parts:
         run(window, window.tools.denoise, lambda: lftool.denoise(window.field))
     if "sr" in parts:
-        small = window.field.replace(pixels=window.field.pixels[:, :, :217, :313].copy())
-        layers.add(window.viewer, layers.new_layer(Shown([small]), "a quarter"))
-        window.tools.sr.scale.setCurrentText("2 times")
-        run(window, window.tools.sr, lambda: lftool.sr(small, 2))
+        small = window.field.replace(pixels=window.field.pixels[:, :, :108, :156].copy())
+        layers.add(window.viewer, layers.new_layer(Shown([small]), "small"))
+        for _ in range(3):
+            run(window, window.tools.sr, lambda: lftool.sr(small, 4))
     window.viewer.close()
 
 

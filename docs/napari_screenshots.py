@@ -20,12 +20,12 @@ FOLDER = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent / "images"
 
 
 def settle(tools: QWidget) -> None:
-    while True:
+    idle = 0
+    while idle < 2:
         loop = QEventLoop()
         QTimer.singleShot(300, loop.quit)
         loop.exec()
-        if not any(worker.task for worker in tools.findChildren(Worker)):
-            return
+        idle = 0 if any(worker.task for worker in tools.findChildren(Worker)) else idle + 1
 
 
 def main() -> None:

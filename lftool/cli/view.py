@@ -26,7 +26,7 @@ def command(
             format_to_read(path)
     try:
         import napari
-        import qtpy.QtWidgets  # noqa: F401
+        from qtpy.QtWidgets import QApplication
     except ImportError as error:
         if ".so" in str(error):
             raise LFToolError(f"Qt lacks a system library ({error}); install it with your package manager") from None
@@ -36,5 +36,8 @@ def command(
         raise LFToolError("there is no display to open a window on; run this on a desktop, or connect with ssh -X")
     viewer = napari.Viewer(title="lftool")
     _, tools = viewer.window.add_plugin_dock_widget("lftool", "All tools")
+    # napari's first window is too small for the tools.
+    screen, (_, _, width, height) = QApplication.primaryScreen().availableSize() * 0.9, viewer.window.geometry()
+    viewer.window.resize(max(width, min(1280, screen.width())), max(height, min(860, screen.height())))
     tools.open(inputs or [], reading)
     napari.run()

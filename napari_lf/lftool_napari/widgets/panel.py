@@ -42,7 +42,7 @@ class Panel(QWidget):
         self.busy = row(self.bar, self.cancel_button)
         self.message, self.error = text(), text(style="color: #e8655a")
         self.clock = QTimer(self)
-        self.clock.setInterval(250)
+        self.clock.setInterval(500)  # Each redrawing takes a core from the work, where OpenGL is emulated.
         self.clock.timeout.connect(self.show_progress)
         self.doing, self.started = "", 0.0
         self.column = QVBoxLayout(self)

@@ -64,7 +64,7 @@ class Refocus(QWidget):
 
     def refresh(self) -> None:
         layer, geometry = self.explore.source.layer, self.explore.geometry_found
-        if not (self.active.isChecked() and geometry and (shown := layers.shown_by(layer))):
+        if layer is None or not (self.active.isChecked() and geometry and (shown := layers.shown_by(layer))):
             self.worker.cancel()
             self.picture.hide()
             return
