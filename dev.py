@@ -37,7 +37,7 @@ def install(extras: str) -> None:
 def main(command: str = "", *rest: str) -> None:
     if not command or sys.version_info < (3, 11):
         sys.exit(__doc__ if not command else "lftool needs Python 3.11 or later")
-    install("[dev]" if command in ("test", "check") else "")
+    install("[dev,napari]" if command in ("test", "check") else "")
     if command == "test":
         run("pytest", *rest)
     elif command == "check":
