@@ -22,7 +22,7 @@ def enlarge(views: Tensor, scale: int, mode: str = "bicubic") -> Tensor:
     """With pixel centres aligned and edges repeated. The networks were trained to add to this bicubic (a = -0.75)."""
     if scale == 1:
         return views
-    return per_view(views, partial(enlarged_images, taps=enlarging_taps(scale, mode).to(views)))
+    return per_view(views, partial(filtered, taps=enlarging_taps(scale, mode).to(views)))
 
 
 def enlarging_taps(scale: int, mode: str) -> Tensor:
@@ -32,12 +32,16 @@ def enlarging_taps(scale: int, mode: str) -> Tensor:
     return spread[0, 0, 2 * scale : -2 * scale]
 
 
-def enlarged_images(images: Tensor, taps: Tensor) -> Tensor:
-    """As matrix products, band by band, which is several times as fast on a CPU as `interpolate`."""
-    (height, width), scale = images.shape[-2:], len(taps) // BAND
-    padded = F.pad(images, (2, 2 + -width % BAND, 2, 2 + -height % BAND), mode="replicate")
-    wide = (padded.unfold(-1, BAND + 4, BAND).contiguous() @ taps.T).flatten(-2)[..., : width * scale]
-    return (taps @ wide.unfold(-2, BAND + 4, BAND).mT).flatten(-3, -2)[..., : height * scale, :]
+def filtered(images: Tensor, taps: Tensor) -> Tensor:
+    """Both axes of (N, C, H, W) under `taps`, which make one band of the result from a band and its surroundings.
+
+    Edges are repeated. On a CPU these matrix products are several times as fast as `interpolate` or a convolution.
+    """
+    (height, width), scale, seen = images.shape[-2:], len(taps) // BAND, taps.shape[1]
+    edge = (seen - BAND) // 2
+    padded = F.pad(images, (edge, edge + -width % BAND, edge, edge + -height % BAND), mode="replicate")
+    wide = (padded.unfold(-1, seen, BAND).contiguous() @ taps.T).flatten(-2)[..., : width * scale]
+    return (taps @ wide.unfold(-2, seen, BAND).mT).flatten(-3, -2)[..., : height * scale, :]
 
 
 def reduce_to(views: Tensor, size: tuple[int, int]) -> Tensor:
@@ -67,11 +71,6 @@ def gaussian_blur(images: Tensor, std: float) -> Tensor:
     radius = gaussian_radius(std)
     if radius == 0:
         return images
-    taps = torch.arange(-radius, radius + 1).div(std).square().mul(-0.5).softmax(0).tolist()
-    size, images = images.shape, F.pad(images, (radius,) * 4, mode="replicate")
-    for axis in (-1, -2):
-        total = images.narrow(axis, 0, size[axis]) * taps[0]
-        for start, tap in enumerate(taps[1:], 1):
-            total.add_(images.narrow(axis, start, size[axis]), alpha=tap)
-        images = total
-    return images
+    distance = torch.arange(-radius, BAND + radius) - torch.arange(BAND)[:, None]
+    taps = distance.div(std).square().mul(-0.5).masked_fill(distance.abs() > radius, -torch.inf).softmax(1)
+    return filtered(images, taps.to(images))

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -107,17 +106,17 @@ class Runner:
             restored = part.function(tile, lambda done: self.progress(start + share * done))
             if not restored.sum().isfinite():
                 raise LFToolError("the method gave NaN or infinite pixels; check --weights, or try --precision float32")
-            values = restored.cpu().numpy()
-            opacity = part.opacity(tile).cpu().numpy() if part.opacity else None
-        for here, there in canvas.pieces(core, self.scale):
-            piece, there = values[in_grid(here, values.shape)], in_grid(there, self.result.shape)
-            if (self.low, self.span) != (0, 1):
-                piece = piece * np.float32(self.span)
-                piece += np.float32(self.low)
-            if opacity is not None:
-                under = self.result[there]
-                piece = under + opacity[here] * (piece - under)
-            self.result[there] = piece
+            values, low = restored.cpu(), torch.tensor(self.low)
+            opacity = part.opacity(tile).cpu() if part.opacity else None
+            for here, there in canvas.pieces(core, self.scale):
+                piece, there = values[in_grid(here, values.shape)], in_grid(there, self.result.shape)
+                # In memory this is a view, and storing it back costs nothing.
+                target = self.result[there]
+                if opacity is None:
+                    torch.add(low, piece, alpha=self.span, out=torch.from_numpy(target))
+                else:
+                    torch.from_numpy(target).lerp_(low.add(piece, alpha=self.span), opacity[here])
+                self.result[there] = target
 
 
 def in_grid(index: tuple[Any, ...], shape: tuple[int, ...]) -> tuple[Any, ...]:

@@ -27,6 +27,8 @@ class Tiling:
 
     def split(self, area: Box, most_pixels: float) -> list[Box]:
         """The cores that cover `area` with the least work, none over `most_pixels` when padded; none if none can."""
+        if pixels_in(self.padded(area)) <= most_pixels:
+            return [area]
         choices = []
         for axis in (0, 1):
             counts = range(1, max(1, len(area[axis]) // max(SMALLEST_CORE, self.block)) + 1)

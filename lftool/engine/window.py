@@ -99,7 +99,7 @@ class Canvas:
         box, grid = self.tiling.padded(core), self.window.wanted.shape
         rows = [list(self.down.runs(u, core[0], box[0].start, scale)) for u in range(grid[0])]
         columns = [list(self.across.runs(v, core[1], box[1].start, scale)) for v in range(grid[1])]
-        for u, v in np.argwhere(self.window.wanted):
+        for u, v in np.argwhere(self.window.wanted).tolist():
             for row in rows[u]:
                 for column in columns[v]:
                     view = self.window.index[u, v].tolist()
