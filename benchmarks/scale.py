@@ -1,6 +1,6 @@
 """The figures of docs/scale.md. Linux only, since peak memory is read from /proc.
 
-    python benchmarks/scale.py batch | frames | pixels | rates
+    python benchmarks/scale.py batch [SIDE] | frames | pixels | rates
     python benchmarks/scale.py memory [CASE...]
 
 Inputs are rendered, and lie with the results in the system's temporary folder, which needs 16 GB for `memory`.
@@ -57,9 +57,9 @@ def field(grid, size, dtype=np.uint8, channels=3, seed=1, sigma=0):
     return lftool.LightField.of(LazyArray((grid, grid, *size, channels), tile.dtype, fetch))
 
 
-def batch(count=200):
+def batch(side=32, count=200):
     """Files to files, against the API on the same fields in memory."""
-    scenes = [np.asarray(field(5, (32, 32), seed=seed)) for seed in range(10)]
+    scenes = [np.asarray(field(5, (int(side), int(side)), seed=seed)) for seed in range(10)]
     for number in range(count):
         lftool.write(scenes[number % 10], f"set/{number}.h5")
     lftool.sr(scenes[0], 4)
