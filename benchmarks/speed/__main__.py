@@ -42,7 +42,7 @@ OPERATIONS = {
     ("reslf", 4): 18 * (4 * 8 * 32 * 32 + 8 * 128 * 128 + 6 * 128 * 32),
     ("apa", 1): 3 * 2 * (2 * 100 * 121 + 100 * 100 * 25 + 100 * 50 * 9 + 50),
 }
-"""Multiplications and additions for each RGB input pixel of each view, with no margins. APA's are its view network's."""
+"""Multiplications and additions for each RGB input pixel of each view, with no margins. APA's is view-Net's."""
 TARGETS = {"planes": 0.8, "reslf": 0.6, "apa": 0.6}
 LYTRO = (9, 9), (434, 625)
 

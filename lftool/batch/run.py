@@ -41,7 +41,9 @@ def run(order: Order, paths: Sequence[Path], batch: BatchOptions, progress: Prog
         try:
             from lftool.batch.cluster import run_on_cluster
         except ModuleNotFoundError as error:
-            raise LFToolError(f"--workers and --scheduler need Dask ({error}): pip install 'lftool[dask]'") from None
+            raise LFToolError(
+                f'a cluster needs the extra lftool[dask] ({error}); in the checkout, run: pip install ".[dask]"'
+            ) from None
         ended = run_on_cluster(order, paths, batch, progress)
     with without_repeats(), closing(ended):
         for path, outcome in ended:

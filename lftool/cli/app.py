@@ -5,8 +5,8 @@ import logging
 import os
 from collections.abc import Callable
 from importlib import import_module
-from importlib.util import find_spec
-from typing import Any
+from importlib.metadata import version
+from typing import Annotated, Any
 
 import typer
 
@@ -49,12 +49,21 @@ def with_status(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for name in COMMANDS:
-    if find_spec(f"lftool.cli.{name}"):
-        app.command(name)(with_status(with_groups(import_module(f"lftool.cli.{name}").command)))
+    app.command(name)(with_status(with_groups(import_module(f"lftool.cli.{name}").command)))
+
+
+def show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"lftool {version('lftool')}")
+        raise typer.Exit
 
 
 @app.callback()
-def root() -> None:
+def root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
     pass
 
 

@@ -6,14 +6,15 @@ from contextlib import contextmanager
 
 from rich.console import Console
 
+from lftool.text import printable
+
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
 def say(message: str, style: str | None = None) -> None:
-    """One line on stderr, with any control characters of a file's name spelt out."""
-    text = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in message)
-    err.print(text, style=style, soft_wrap=True)
+    """One line on stderr."""
+    err.print(printable(message), style=style, soft_wrap=True)
 
 
 class Messages(logging.Handler):

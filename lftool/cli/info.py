@@ -6,6 +6,7 @@ import typer
 
 from lftool.cli.console import out
 from lftool.io.options import ReadOptions
+from lftool.text import printable
 
 
 def command(
@@ -25,7 +26,7 @@ def command(
         print(json.dumps(facts, indent=2))
         return
     for label, text in lines(facts):
-        out.print(f"{label:<12}{''.join(c if c.isprintable() else ascii(c)[1:-1] for c in text)}", soft_wrap=True)
+        out.print(f"{label:<12}{printable(text)}", soft_wrap=True)
 
 
 def lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:

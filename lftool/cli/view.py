@@ -30,7 +30,9 @@ def command(
     except ImportError as error:
         if ".so" in str(error):
             raise LFToolError(f"Qt lacks a system library ({error}); install it with your package manager") from None
-        raise LFToolError('viewing needs napari and Qt; install them with: pip install "lftool[napari]"') from None
+        raise LFToolError(
+            'viewing needs the extra lftool[napari]; in the checkout, run: pip install ".[napari]"'
+        ) from None
     # Without a display Qt aborts the process.
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise LFToolError("there is no display to open a window on; run this on a desktop, or connect with ssh -X")

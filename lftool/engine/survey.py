@@ -9,6 +9,7 @@ from lftool.analysis.geometry import Geometry, measure_geometry
 from lftool.analysis.noise import clip_limits, estimate_noise
 from lftool.analysis.noise_model import NoiseModel
 from lftool.errors import LFToolError, UsageError
+from lftool.io.lazy import BAND_BYTES
 from lftool.lightfield import LightField, default_white
 from lftool.method import Method
 from lftool.sigma import parse_sigma
@@ -68,13 +69,14 @@ def intensity_scale(field: LightField) -> tuple[float, float]:
 
 def value_range(field: LightField) -> tuple[float, float]:
     least, most = np.inf, -np.inf
-    for u, v in np.ndindex(field.grid):
-        view = field.pixels[u, v]
+    rows = max(1, BAND_BYTES // 8 // (field.size[1] * field.channels))
+    for u, v, band in np.ndindex(*field.grid, -(-field.size[0] // rows)):
+        view = field.pixels[u, v, band * rows : (band + 1) * rows]
         ends = float(view.min()), float(view.max())
         if not all(abs(end) < 1e37 for end in ends):
             y, x, _ = np.argwhere(~(abs(view.astype(np.float64)) < 1e37))[0]
             raise LFToolError(
-                f"view ({u}, {v}) has NaN or infinite pixels, the first at row {y}, column {x}; "
+                f"view ({u}, {v}) has NaN or infinite pixels, the first at row {band * rows + y}, column {x}; "
                 "replace them, for example with numpy.nan_to_num"
             )
         if field.extra:

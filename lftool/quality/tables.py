@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lftool.quality.results import FIGURES, SCORES, Figures, Result, by_setting, grouped, means, strict
+from lftool.text import printable
 
 TITLES = {
     "psnr": "PSNR",
@@ -32,10 +33,6 @@ class Table:
     rows: list[list[str]]
     names: int
     """How many of the leading columns are names rather than figures."""
-
-
-def printable(text: str) -> str:
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def shown(name: str, value: float | None) -> str:

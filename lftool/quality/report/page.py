@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from lftool.quality import parallax, tables
 from lftool.quality.report import charts, pictures
 from lftool.quality.results import SCORES, Result, by_setting, grouped, means
+from lftool.text import printable
 
 # Okabe and Ito's colours, which stay apart for the colour-blind.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
@@ -25,7 +26,7 @@ def as_html(results: Sequence[Result], command: str = "") -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters["printable"] = tables.printable
+    pages.filters["printable"] = printable
     runs = [result.facts for result in results if "hardware" in result.facts]
     return pages.get_template("page.html").render(
         settings=[setting_part(name, some) for name, some in by_setting(results).items()],
