@@ -82,7 +82,7 @@ class LightField:
             array = np.asarray(array)[..., None]
         dtype = np.dtype(known.pop("dtype", array.dtype)).newbyteorder("=")
         signal = array.shape[4] - (known.get("extra") is not None)
-        defaults = {"white": default_white(dtype), "colour": "rgb" if signal == 3 else "separate"}
+        defaults: dict[str, Any] = {"white": default_white(dtype), "colour": "rgb" if signal == 3 else "separate"}
         return cls(array, dtype, **(defaults | known))
 
     @property

@@ -35,7 +35,7 @@ class Geometry:
     @classmethod
     def plain(cls, field: LightField) -> "Geometry":
         """The field taken as it is, with nothing measured."""
-        index = np.stack(np.indices(field.grid), -1)
+        index = order_index(field.grid, "as-is")
         return cls("as-is", index, np.ones(field.grid, bool), np.ones(field.grid, np.float32), 0.0, np.zeros(0))
 
     def upright(self) -> "Geometry":

@@ -71,9 +71,9 @@ def link_views(small: np.ndarray, places: np.ndarray) -> tuple[int, list[Link]]:
             edges[a].append(Link(a, b, (dy, dx)))
             edges[b].append(Link(b, a, (-dy, -dx)))
 
-    good = np.flatnonzero(scores > enough)
-    good = good[np.argsort(-scores[good], kind="stable")]
-    join(first[good], second[good], shifts[good])
+    best = np.flatnonzero(scores > enough)
+    best = best[np.argsort(-scores[best], kind="stable")]
+    join(first[best], second[best], shifts[best])
     root, *others = np.argsort(remoteness, kind="stable")[:9].tolist()
     links = tree(edges, root)
     for other in others:

@@ -70,7 +70,7 @@ def gradient_scores(sheets: Sheets, lit: np.ndarray, indices: list[np.ndarray]) 
     rows, columns = np.transpose(views)
     places = np.empty((len(indices), *lit.shape, 2))
     for place, index in zip(places, indices, strict=True):
-        place[index[..., 0], index[..., 1]] = np.stack(np.indices(index.shape[:2]), -1)
+        place[index[..., 0], index[..., 1]] = np.dstack([*np.indices(index.shape[:2])])
     places = places[:, rows, columns]
     places -= places.mean(1, keepdims=True)
 
@@ -89,7 +89,7 @@ def patch_motion(sheets: Sheets, views: list[View]) -> tuple[np.ndarray, np.ndar
     """
     side = int(np.clip(np.sqrt(np.prod(sheets.shape) / 150), 3, min(24, *sheets.shape)))
     corners, shape = sheets.corners(side, 1000, side), (side, side)
-    mean = blurred(sum(sheets.sharp(view) for view in views) / np.float32(len(views)), sheets.passes)
+    mean = blurred(np.divide(sum(sheets.sharp(view) for view in views), np.float32(len(views))), sheets.passes)
     basis = np.stack([patches(image, corners, shape) for image in (mean, *np.gradient(mean))], 1)
     basis = np.nan_to_num(basis.reshape(len(corners), 3, -1))
     basis -= basis.mean(2, keepdims=True)

@@ -36,7 +36,7 @@ def check_order(text: str) -> str:
 def order_index(grid: tuple[int, int], order: str) -> np.ndarray:
     """For each place in the corrected grid, the row and column of its view in a `grid` that is in `order`."""
     words = order.split(",")
-    index = np.stack(np.indices(grid), -1)
+    index = np.dstack([*np.indices(grid)])
     if "serpentine-rows" in words:
         index[1::2] = index[1::2, ::-1]
     if "serpentine-columns" in words:

@@ -12,7 +12,9 @@ import typer
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Turn each dataclass parameter of `command` into one flag for each of its fields (see `lftool.options`)."""
     signature = inspect.signature(command)
-    groups = {name: p.annotation for name, p in signature.parameters.items() if dataclasses.is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {
+        name: p.annotation for name, p in signature.parameters.items() if dataclasses.is_dataclass(p.annotation)
+    }
     own = [p.replace(kind=p.KEYWORD_ONLY) for name, p in signature.parameters.items() if name not in groups]
     parameters = own + [flag(field, name) for name, group in groups.items() for field in dataclasses.fields(group)]
 
@@ -31,5 +33,6 @@ def flag(field: dataclasses.Field, group: str) -> inspect.Parameter:
     about = field.metadata
     names = filter(None, ["--" + field.name.replace("_", "-"), about["short"]])
     option = typer.Option(*names, help=about["help"], metavar=about["metavar"], rich_help_panel=group.capitalize())
-    annotation = Annotated[about["kind"] | None if field.default is None else about["kind"], option]  # type: ignore
+    kind = about["kind"] | None if field.default is None else about["kind"]
+    annotation = Annotated[kind, option]  # type: ignore[valid-type]
     return inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=annotation)

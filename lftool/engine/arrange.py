@@ -68,7 +68,8 @@ def align(geometry: Geometry, method: Method, size: tuple[int, int], noisy: bool
     idle = np.mean(abs(disparities - first) > (0.85 if delicate and first else reach))
     if not can_go_alone or (idle + borders(first) < MUCH and not copies):
         return Alignment((first,))
-    shifts, left = [], disparities[abs(disparities - disparities.round()) > 0.15] if copies else disparities
+    shifts: list[int] = []
+    left = disparities[abs(disparities - disparities.round()) > 0.15] if copies else disparities
     while len(left) and len(shifts) < MOST_SHIFTS:
         shift = best_shift(left, reach, noisy)
         near = abs(left - shift) <= reach

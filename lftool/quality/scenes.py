@@ -46,7 +46,8 @@ def find_scenes(given: Iterable[Path], options: ReadOptions) -> dict[str, Path]:
 
 def by_frame(scenes: dict[str, Path], options: ReadOptions) -> tuple[dict[str, Path], dict[str, int]]:
     """The scenes, with each frame of a series as one of its own, and the times of those."""
-    paths, times = {}, {}
+    paths: dict[str, Path] = {}
+    times: dict[str, int] = {}
     for name, path in scenes.items():
         count = 1
         with suppress(LFToolError):  # It fails in its turn.
