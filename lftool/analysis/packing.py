@@ -76,6 +76,8 @@ def find_grid(picture: np.ndarray, layout: str | None) -> Packing:
         pitch = (periods[0].pitch if periods[0] else 1), (periods[1].pitch if periods[1] else 1)
         rims = all(period and period.rim for period in periods)
         if pitch != (1, 1) and (rims or not grid) and are_lenslets(picture, pitch, periods, layout == "lenslet"):
+            if longer := longer_pitches(picture, pitch):
+                raise refusal([("lenslet", option) for option in (*longer, pitch)], layout)
             return "lenslet", pitch
         if not grid:
             likely += [("lenslet", option) for option in likely_pitches(picture, pitch, periods)]
@@ -88,6 +90,15 @@ def find_grid(picture: np.ndarray, layout: str | None) -> Packing:
             f"--layout quilt --grid {grid[0]}x{grid[1]}, or --layout mosaic if it is none"
         )
     return "mosaic", grid
+
+
+def longer_pitches(picture: np.ndarray, pitch: Grid) -> list[Grid]:
+    """What a pitch of 2 may really be, since any even pitch has a rim at every second pixel."""
+    rows, columns = (
+        [n for n in range(4, USUAL, 2) if step == 2 and (period := find_period(side, n)) and period.rim]
+        for side, step in zip((picture.T, picture), pitch, strict=True)
+    )
+    return [(n, pitch[1]) for n in rows] + [(pitch[0], n) for n in columns]
 
 
 def likely_pitches(picture: np.ndarray, pitch: Grid, periods: list[Period | None]) -> list[Grid]:

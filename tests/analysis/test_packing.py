@@ -7,6 +7,7 @@ from PIL import Image
 from scipy import ndimage
 from support import scene
 
+from lftool.analysis import lenslets as lenslets_module
 from lftool.analysis.packing import find_packing
 from lftool.errors import LFToolError
 from lftool.io.packings import pack
@@ -110,3 +111,12 @@ def test_real_files(data, name, layout, pitch):
     path = data / "formats" / name
     image = {".npy": np.load, ".tif": tifffile.imread, ".png": Image.open}[path.suffix](path)
     assert find_packing(np.atleast_3d(image)) == (layout, (pitch, pitch))
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_an_even_pitch_is_not_taken_for_two(turned, monkeypatch):
+    """Where the longer period goes unseen, the other side's 2 is tried, and fits."""
+    grid = (8, 2) if turned else (2, 8)
+    monkeypatch.setattr(lenslets_module, "fundamental", lambda profiles: 2)
+    with pytest.raises(LFToolError, match="--grid {}x{}".format(*grid)):
+        find_packing(pack(scene(grid, (48, 64), disparity=(0.3, 1.2)), "lenslet"))
