@@ -8,8 +8,10 @@ import numpy as np
 from lftool.engine.job import Job, Sigma, View, scale_or_trained
 from lftool.engine.options import RunOptions
 from lftool.errors import UsageError
+from lftool.io.axes import check_usual_axes
 from lftool.io.files import read, read_series, write
-from lftool.lightfield import LightField, to_dtype
+from lftool.io.options import options_of
+from lftool.lightfield import LightField, as_array, is_tensor, to_dtype
 
 __all__ = ["denoise", "read", "read_series", "sr", "write"]
 
@@ -35,7 +37,7 @@ def sr(
     `degradation` chooses among the shipped weights: "bicubic", "box", or "auto" for what the field's history records.
     `weights` from `lftool train` bring their own method, scale and options.
     """
-    run = RunOptions(**running)
+    run = options_of(RunOptions, running)
     if (scale := scale_or_trained(scale, run.weights)) is None:
         raise UsageError("say how many times to enlarge, as in: lftool.sr(field, 4)")
     return apply(Job("sr", scale, sigma, method, only_view, options, run, degradation=degradation), field, progress)
@@ -54,7 +56,7 @@ def denoise(
     """Remove the noise from every view.
 
     Args:
-        field: A `LightField`, or an array (U, V, H, W) or (U, V, H, W, C).
+        field: A `LightField`, or an array or torch tensor (U, V, H, W) or (U, V, H, W, C).
         sigma: "auto" to measure the noise, its level in 255ths of white, text such as "12counts", or a `NoiseModel`.
         method: A name that `lftool methods` lists.
         only_view: "centre" or (u, v), to get just that view as a 1x1 grid.
@@ -66,16 +68,20 @@ def denoise(
         For a `LightField` another, in the same units and as unrounded float32. For an array another, with the same
         axes and dtype.
     """
-    return apply(Job("denoise", 1, sigma, method, only_view, options, RunOptions(**running)), field, progress)
+    run = options_of(RunOptions, running)
+    return apply(Job("denoise", 1, sigma, method, only_view, options, run), field, progress)
 
 
-def apply(job: Job, field: Field, progress: Progress | None) -> Field:
+def apply(job: Job, field: Any, progress: Progress | None) -> Any:
     if isinstance(field, LightField):
         return job(field, progress)
-    result = job(LightField.of(field), progress)
+    array = field if isinstance(getattr(field, "dtype", None), np.dtype) else as_array(field)
+    check_usual_axes(tuple(array.shape))
+    result = job(LightField.of(array), progress)
     pixels = np.asarray(result)
     if pixels.dtype != result.dtype:
         pixels, floats = np.empty(result.shape, result.dtype), pixels
         for view in np.ndindex(result.grid):
             pixels[view] = to_dtype(floats[view], result.dtype)
-    return pixels if np.ndim(field) == 5 else pixels[..., 0]
+    pixels = pixels if len(array.shape) == 5 else pixels[..., 0]
+    return field.new_tensor(pixels) if is_tensor(field) else pixels

@@ -73,17 +73,19 @@ class LightField:
     def of(cls, pixels: ArrayLike | Pixels, **known: Any) -> "LightField":
         """A field from (U, V, H, W) or (U, V, H, W, C) pixels and any other attributes that are `known`.
 
-        Unless told otherwise, three channels are RGB, any other number are separate, and white follows the dtype.
+        Unless told otherwise, three channels are RGB, any other number are separate, and white is `assumed_white`.
         """
-        array: Any = pixels if isinstance(getattr(pixels, "dtype", None), np.dtype) else np.asarray(pixels)
+        array: Any = pixels if isinstance(getattr(pixels, "dtype", None), np.dtype) else as_array(pixels)
         if len(array.shape) not in (4, 5):
             raise LFToolError(f"a light field has the shape (U, V, H, W) or (U, V, H, W, C), not {array.shape}")
         if len(array.shape) == 4:
             array = np.asarray(array)[..., None]
         dtype = np.dtype(known.pop("dtype", array.dtype)).newbyteorder("=")
         signal = array.shape[4] - (known.get("extra") is not None)
-        defaults: dict[str, Any] = {"white": default_white(dtype), "colour": "rgb" if signal == 3 else "separate"}
-        return cls(array, dtype, **(defaults | known))
+        if "white" not in known:
+            known["white"] = assumed_white(array, dtype)
+        known.setdefault("colour", "rgb" if signal == 3 else "separate")
+        return cls(array, dtype, **known)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -122,6 +124,34 @@ class LightField:
 
     def __repr__(self) -> str:
         return f"<LightField {'x'.join(map(str, self.shape))} {self.dtype} {self.colour}>"
+
+
+def is_tensor(pixels: Any) -> bool:
+    return hasattr(pixels, "new_tensor")
+
+
+def as_array(pixels: Any) -> np.ndarray:
+    """Nested lists, or a torch tensor on any device, as an array."""
+    if is_tensor(pixels):
+        pixels = pixels.detach().cpu()
+        return (pixels.float() if str(pixels.dtype) == "torch.bfloat16" else pixels).numpy()
+    try:
+        return np.asarray(pixels)
+    except ValueError:
+        raise LFToolError("the views of a light field must all have the same shape") from None
+
+
+def is_wide_integer(dtype: np.dtype) -> bool:
+    return dtype.kind in "iu" and dtype.itemsize > 2
+
+
+def assumed_white(pixels: Pixels, dtype: np.dtype) -> float:
+    """The dtype's white. Wide integers seldom fill their type, so theirs is that of the bytes the central view uses."""
+    if not is_wide_integer(dtype) or pixels.dtype.kind not in "iu" or 0 in pixels.shape:
+        return default_white(dtype)
+    rows, columns, height, width, _ = pixels.shape
+    brightest = int(pixels[rows // 2, columns // 2, :: height // 1024 + 1, :: width // 1024 + 1].max())
+    return min(256.0 ** -(-max(brightest, 1).bit_length() // 8) - 1, default_white(dtype))
 
 
 def default_white(dtype: np.dtype) -> float:

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from support import degrade, psnr, scene
 
 import lftool
@@ -79,3 +80,39 @@ def test_a_sigma_far_from_the_measured_one_is_warned_of(caplog, sigma, warns):
 def test_what_is_no_light_field_is_refused(bad):
     with pytest.raises(lftool.LFToolError):
         lftool.sr(bad, 2)
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32, torch.bfloat16])
+def test_a_tensor_gives_a_tensor(dtype):
+    tensor = torch.tensor(scene((3, 3), (16, 16)) * 255).to(dtype).requires_grad_(dtype.is_floating_point)
+    result = lftool.sr(tensor, 2, method="bicubic", device=torch.device("cpu"), memory=64e9)
+    assert result.dtype == dtype
+    expected = lftool.sr(tensor.detach().float().numpy(), 2, method="bicubic")
+    np.testing.assert_allclose(
+        result.float().numpy(), expected if dtype.is_floating_point else expected.clip(0, 255), atol=1
+    )
+
+
+@pytest.mark.parametrize(("shape", "advice"), [((5, 5, 3, 16, 16), "move them"), ((25, 16, 16, 3), "reshape it")])
+def test_an_array_with_other_axes_is_not_restored_along_the_wrong_ones(shape, advice):
+    with pytest.raises(lftool.LFToolError, match=advice):
+        lftool.sr(np.zeros(shape), 2)
+    assert lftool.sr(lftool.LightField.of(np.zeros(shape)), 2, method="bicubic").size == (2 * shape[2], 2 * shape[3])
+
+
+def test_a_misspelt_option_is_named():
+    with pytest.raises(lftool.LFToolError, match="unknown option 'devise'"):
+        lftool.denoise(scene(), devise="cpu")
+
+
+@pytest.mark.parametrize(("dtype", "white"), [(np.int64, 255), (np.int32, 65535), (np.uint32, 255)])
+def test_wide_integers_behave_as_the_narrow_ones_that_they_hold(dtype, white):
+    noisy = (degrade(scene((3, 3), (24, 24)), sigma=20).clip(0, 1) * white).astype(np.min_scalar_type(white))
+    result = lftool.denoise(noisy.astype(dtype), 20)
+    np.testing.assert_array_equal(result.clip(0, white), lftool.denoise(noisy, 20))
+
+
+@pytest.mark.parametrize("gain", [1e-30, 1e30])
+def test_extreme_units_do_not_matter_to_sr(gain):
+    noisy = degrade(scene((3, 3), (24, 24)), sigma=15)
+    assert psnr(lftool.sr(noisy * np.float32(gain), 2) / np.float32(gain), lftool.sr(noisy, 2)) > 50

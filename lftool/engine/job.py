@@ -199,7 +199,7 @@ def chains(method: Method) -> dict[int, tuple[int, ...]]:
 def plan_steps(method: Method, scale: int, weights: str | Path | None, reduction: str) -> list[Step]:
     offered = chains(method)
     if scale not in offered:
-        raise UsageError(f"--scale is one of {', '.join(map(str, offered))}, not {scale}")
+        raise UsageError(f"--scale is one of {', '.join(map(str, offered))}, not {scale!r}")
     chain = offered[scale]
     files = method.shipped(reduction)
     if weights is not None:

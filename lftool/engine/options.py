@@ -19,6 +19,7 @@ class RunOptions:
     ensemble: bool = option("Average over the eight flips and transpositions: eight times the work.", None, bool, False)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "device", str(self.device))  # It may be a torch.device.
         if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", self.device):
             raise UsageError(f"--device is auto, cpu, cuda, cuda:N or mps, not {self.device!r}")
         if self.precision not in PRECISIONS:
@@ -28,10 +29,12 @@ class RunOptions:
         parse_size(self.memory)
 
 
-def parse_size(size: str | int | None) -> int | None:
+def parse_size(size: str | float | None) -> int | None:
     """Bytes, from a number of them or from text such as "4G" or "1.5 GiB"; a G is 1024 M."""
     if size is None or isinstance(size, int):
         return size
+    if isinstance(size, float) and size.is_integer():
+        return int(size)
     match = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?([KMGT])(I?B)?", str(size).strip().upper())
     if not match:
         raise UsageError(f"--memory is a size such as 4G or 800M, not {size!r}")

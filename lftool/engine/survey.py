@@ -10,7 +10,7 @@ from lftool.analysis.noise import clip_limits, estimate_noise
 from lftool.analysis.noise_model import NoiseModel
 from lftool.errors import LFToolError, UsageError
 from lftool.io.lazy import BAND_BYTES
-from lftool.lightfield import LightField, default_white
+from lftool.lightfield import LightField, default_white, is_wide_integer
 from lftool.method import Method
 from lftool.sigma import parse_sigma
 
@@ -50,7 +50,7 @@ def survey(field: LightField, method: Method, sigma: float | str | NoiseModel) -
 
 def beyond(noise: NoiseModel, level: float) -> NoiseModel:
     """The noise that is left if as much as `level` is taken to be part of the picture."""
-    sigma, typical = (np.sqrt(np.maximum(np.square(x) - level**2, 0)) for x in (noise.sigma, noise.typical))
+    sigma, typical = (np.sqrt(np.maximum(x - level, 0)) * np.sqrt(x + level) for x in (noise.sigma, noise.typical))
     return NoiseModel(noise.brightness, sigma, typical)
 
 
@@ -60,7 +60,7 @@ def intensity_scale(field: LightField) -> tuple[float, float]:
         return 0.0, 255.0
     least, most = value_range(field)
     own = default_white(field.dtype)
-    for nominal in (own, 255.0, 65535.0) if field.dtype.kind == "f" else (own,):
+    for nominal in (own, 255.0, 65535.0) if field.dtype.kind == "f" or is_wide_integer(field.dtype) else (own,):
         # Unclipped noise reaches well past black and white.
         if field.dtype == np.uint8 or (-1.5 * nominal < least and most < 2.5 * nominal and most - least > nominal / 4):
             return 0.0, nominal
@@ -75,6 +75,8 @@ def value_range(field: LightField) -> tuple[float, float]:
         ends = float(view.min()), float(view.max())
         if not all(abs(end) < 1e37 for end in ends):
             y, x, _ = np.argwhere(~(abs(view.astype(np.float64)) < 1e37))[0]
+            if np.isfinite(ends).all():
+                raise LFToolError(f"view ({u}, {v}) has values beyond 1e37, too large to compute with; scale them down")
             raise LFToolError(
                 f"view ({u}, {v}) has NaN or infinite pixels, the first at row {band * rows + y}, column {x}; "
                 "replace them, for example with numpy.nan_to_num"
@@ -108,8 +110,10 @@ def find_noise(field: LightField, geometry: Geometry, given: float | NoiseModel 
         return measured
     if not measured.level / 3 <= given <= measured.level * 3:
         log.warning(
-            "--sigma is %.3g but the noise measures %.3g; leave --sigma out to use what is measured",
+            "--sigma is %.3g but the noise measures %.3g, in 255ths of a white of %g; leave --sigma out to use what "
+            "is measured, or give --white if that is wrong",
             given / unit,
             measured.level / unit,
+            field.white,
         )
     return NoiseModel.uniform(field, given)

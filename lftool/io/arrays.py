@@ -18,7 +18,7 @@ from lftool.io.lazy import Frames, LazyArray, chunks_of, slices, window
 from lftool.io.options import Grid, Request
 from lftool.io.packings import unpack
 from lftool.io.record import attributes
-from lftool.lightfield import LightField, Pixels, Source
+from lftool.lightfield import LightField, Pixels, Source, is_wide_integer
 
 log = logging.getLogger(__name__)
 
@@ -86,6 +86,8 @@ def frames_of(array: Pixels, source: Source, request: Request, stated: Mapping[s
         return decoded_once(window(array, *(times if axis == "t" else slice(None) for axis in axes)), chunks)
 
     def frame(time: int) -> LightField:
+        if time and "white" not in known and is_wide_integer(array.dtype):
+            known["white"] = frame(0).white  # It follows the pixels, and a series has one.
         stored = Stored(slab(time // run), axes, time % run) if chunks else Stored(array, axes, time)
         if layout == "quilt":
             return LightField.of(quilt.unpack(stored.image(), details["tiles"], grid[1]), **known)

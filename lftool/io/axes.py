@@ -40,6 +40,19 @@ def guess_axes(shape: tuple[int, ...], layout: str | None, grid: Grid | None) ->
     return fitting[0] if fitting else usual
 
 
+def check_usual_axes(shape: tuple[int, ...]) -> None:
+    """Refuse a bare array that would be restored along the wrong axes."""
+    if len(shape) == 5 and shape[2] <= 4 and min(shape[3:]) > 8:
+        likely = "has its channels before its pixels; move them to the end"
+    elif len(shape) == 4 and shape[3] <= 4 < min(shape[1:3]) and shape[0] != shape[1]:
+        likely = "looks like a stack of colour views; reshape it"
+    else:
+        return
+    raise LFToolError(
+        f"an array of shape {shape} {likely}, as in (U, V, H, W, C), or pass LightField.of(array) if it is as meant"
+    )
+
+
 def fits(axes: str, shape: tuple[int, ...], grid: Grid | None, square: bool) -> bool:
     length = dict(zip(axes, shape, strict=True))
     if length.get("c", 1) > 4 or (min(length["h"], length["w"]) <= 4 and axes != "hwc"):

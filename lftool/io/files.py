@@ -29,8 +29,8 @@ def read(path: str | Path, *, lazy: bool = False, low_resolution: bool = False, 
     frames = read_series(path, lazy=lazy, low_resolution=low_resolution, **options)
     if len(frames) > 1:
         raise LFToolError(
-            f"{path}: it is a series of {len(frames)} light fields; read it with lftool.read_series, "
-            "or give --axes if its first axis is not time"
+            f"{path}: it is a series of {len(frames)} light fields, where one is needed; give --axes if its "
+            "first axis is not time (in Python, lftool.read_series reads a series)"
         )
     return frames[0]
 

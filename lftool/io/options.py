@@ -2,12 +2,15 @@
 
 import re
 from dataclasses import dataclass, fields
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from lftool.errors import UsageError
 from lftool.options import option
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
 
 LAYOUTS = ("lenslet", "mosaic", "stack", "quilt")
 VIEW_FORMATS = ("png", "tif", "bmp", "ppm", "webp", "jpg")
@@ -72,7 +75,7 @@ class WriteOptions:
         parse_dtype(self.dtype)
 
 
-Options = TypeVar("Options", ReadOptions, WriteOptions)
+Options = TypeVar("Options", bound="DataclassInstance")
 
 
 def options_of(kind: type[Options], given: dict[str, Any]) -> Options:

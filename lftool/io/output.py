@@ -12,7 +12,7 @@ from lftool.errors import LFToolError
 from lftool.io.lazy import LazyArray, slices
 from lftool.io.options import WriteOptions, parse_dtype
 from lftool.io.record import STAMP, record_of
-from lftool.lightfield import LightField, Source, default_white, to_dtype
+from lftool.lightfield import LightField, Source, default_white, is_wide_integer, to_dtype
 
 FAR_ABOVE_WHITE = 4
 """Noise and ringing stay below this many times white. Values beyond it mean that white is wrong."""
@@ -82,11 +82,13 @@ class Output:
 
     def fetch(self, *spans: range) -> np.ndarray:
         values, dtype = np.asarray(self.current[0].pixels[slices(*spans)]), self.like.dtype
-        if values.dtype.kind == "f" and dtype.kind != "f":
+        wide = is_wide_integer(values.dtype) and values.dtype != dtype  # Their white may be that of one view.
+        if dtype.kind != "f" and (values.dtype.kind == "f" or wide):
             low, high = values.min(), values.max()
             if not np.isfinite([low, high]).all():
                 raise LFToolError(f"some pixels are NaN or infinite, which {dtype} cannot hold")
-            if self.gain != 1 and high > FAR_ABOVE_WHITE * self.white and high * self.gain > np.iinfo(dtype).max:
+            wrong_white = high > self.white if wide else self.gain != 1 and high > FAR_ABOVE_WHITE * self.white
+            if wrong_white and high * self.gain > np.iinfo(dtype).max:
                 raise LFToolError(
                     f"values reach {high:g} but white is {self.white:g}, so {dtype} would clip them; give --white"
                 )

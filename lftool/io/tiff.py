@@ -29,7 +29,11 @@ from lftool.lightfield import LightField, Pixels, Source
 
 RECORD = re.compile(rf"^{NAME} = (\{{.*\}})$", re.MULTILINE)
 OME_DTYPES = ("uint8", "uint16", "uint32", "int8", "int16", "int32", "float32", "float64")
-KEPT = {"imagej": ("finterval", "tunit", "fps", "Info"), "ome": ("TimeIncrement", "TimeIncrementUnit")}
+KEPT = {"imagej": ("finterval", "tunit", "fps", "Info", "LUTs"), "ome": ("TimeIncrement", "TimeIncrementUnit")}
+CHANNEL = "Name", "Color", "Fluor", "ExcitationWavelength", "EmissionWavelength"
+"""What is kept of each OME channel."""
+OTHER_COLOURS = {"SEPARATED": "CMYK", "YCBCR": "YCbCr", "CIELAB": "Lab", "ICCLAB": "Lab", "ITULAB": "Lab"}
+JPEG = tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.OJPEG
 LOADED_BYTES = 32 << 20
 """A compressed file up to this size is decoded whole."""
 
@@ -120,6 +124,9 @@ def describe(file: tifffile.TiffFile, series: Any, request: Request) -> tuple[di
     page, stated = series.keyframe, dict[str, Any]()
     if page.photometric == tifffile.PHOTOMETRIC.PALETTE and not file.is_imagej:
         raise LFToolError("its pixels are indices into a palette; save it as RGB or grey")
+    decoded_to_rgb = page.photometric == tifffile.PHOTOMETRIC.YCBCR and page.compression in JPEG
+    if (space := getattr(page.photometric, "name", None)) in OTHER_COLOURS and not decoded_to_rgb:
+        raise LFToolError(f"its colours are {OTHER_COLOURS[space]}; save it as RGB or grey")
     flavour, about = "imagej", file.imagej_metadata or {}
     if file.is_ome:
         root = ElementTree.fromstring(file.ome_metadata or "")
@@ -131,6 +138,9 @@ def describe(file: tifffile.TiffFile, series: Any, request: Request) -> tuple[di
         stated["file_pixel_size"] = 1 / page.resolution[1], 1 / page.resolution[0]
         stated["pixel_unit"] = str(about.get("unit", "cm")).replace("\\u00B5", "µ")
     kept = {name: about[name] for name in KEPT[flavour] if name in about}
+    if file.is_ome and "C" in series.axes:
+        channels = next(root.iterfind(".//{*}Pixels")).findall("{*}Channel")
+        kept["Channel"] = [{name: one.get(name) for name in CHANNEL if name in one.attrib} for one in channels]
     record = record_in(file)
     if record.get("tiff_axes") == series.axes:
         return record, {flavour: kept}
@@ -156,8 +166,11 @@ def axes_of(series: Any, request: Request) -> str | None:
         letters["T" if "T" in length else "C"] = "n"
     elif length.get("C", 1) > 4 and "Z" not in length:
         letters["C"] = pages  # what tifffile calls the pages of an ImageJ file, unless it is told better
-    elif length.get("C", 1) > 4 and length["C"] == length["Z"]:
-        raise LFToolError(f"its {length['Z']} slices of as many channels look like a grid; give --axes uvhw or nchw")
+    elif length.get("C", 1) >= 4 and length["C"] == length.get("Z"):
+        grid = "".join({"Z": "u", "C": "v"}.get(axis) or letters.get(axis, "?") for axis in series.axes)
+        grid = grid.replace("vu", "uv")
+        stack = "" if "S" in length else f", or --axes {''.join(letters.get(axis, '?') for axis in series.axes)}"
+        raise LFToolError(f"its {length['Z']} slices of as many channels look like a grid; give --axes {grid}{stack}")
     axes = "".join(letters.get(axis, "?") for axis in series.axes)
     unnamed = series.kind == "shaped" and series.axes[-1] != "S" and len(axes) > 3 and "Q" in series.axes
     return None if unnamed or "?" in axes or len(set(axes)) < len(axes) else axes
@@ -180,6 +193,9 @@ def prepare(output: Output) -> Writer:
     # tifffile would take a width of 1 for the samples of a pixel.
     spare = packed.shape[-1] == 1 and imagej
     metadata = {"axes": axes + "S" * spare, **output.details.get("ome" if ome else "imagej", {})}
+    for each_channel in "Channel", "LUTs":
+        if rgb or len(metadata.get(each_channel, ())) != like.channels:
+            metadata.pop(each_channel, None)
     others = RECORD.sub("", metadata.pop("Info", "")).strip()
     metadata["Description" if ome else "Info"] = f"{others}\n{NAME} = {packed.record(tiff_axes=axes)}".strip()
     options: dict[str, Any] = {"photometric": "rgb" if rgb else "minisblack", "metadata": metadata}

@@ -9,7 +9,7 @@ import numpy as np
 from lftool.colour import LUMA, STUDIO_BLACK, STUDIO_SPAN
 from lftool.errors import LFToolError
 from lftool.io.lazy import window
-from lftool.lightfield import LightField
+from lftool.lightfield import LightField, is_wide_integer
 from lftool.quality.options import Scoring
 
 log = logging.getLogger(__name__)
@@ -86,10 +86,11 @@ def common_size(result: tuple[int, int], reference: tuple[int, int]) -> tuple[in
 
 
 def common_units(pair: Pair) -> tuple[float, float]:
-    """The white level of each field. Floats from a file that states none may be in the other field's units."""
+    """The white level of each field. Floats and wide integers that state none may be in the other's units."""
     result, reference = pair.fields
     own = result.white, reference.white
-    if own[0] == own[1] or not any(field.white == 1 for field in pair.fields):
+    doubts = [2 * (field.white == 1) + is_wide_integer(field.dtype) for field in pair.fields]
+    if own[0] == own[1] or not any(doubts):
         return own
     sums = [float(np.abs(part, dtype=np.float64).sum()) for part in pair.read(*pair.centre)]
     if not all(0 < total < np.inf for total in sums):
@@ -97,8 +98,8 @@ def common_units(pair: Pair) -> tuple[float, float]:
     apart = np.log(sums[0] / sums[1])
     if abs(apart - np.log(own[0] / own[1])) <= abs(apart):
         return own
-    white = own[0] * own[1]
-    log.info("the %s is in the other field's units, with white at %g", "result" if own[0] == 1 else "reference", white)
+    doubted, white = ("result", own[1]) if doubts[0] >= doubts[1] else ("reference", own[0])
+    log.info("the %s is in the other field's units, with white at %g", doubted, white)
     return white, white
 
 

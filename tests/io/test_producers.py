@@ -262,3 +262,47 @@ def test_recorded_levels_lapse_when_another_program_changes_the_type(tmp_path):
         del file["LF"]
         file["LF"] = noise(2, 2, 8, 8, 1)
     assert (read(tmp_path / "f.h5").white, read(tmp_path / "f.h5").colour) == (255, "separate")
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_wide_integers_keep_their_brightness_in_8_bits(tmp_path, dtype):
+    pixels = noise(3, 3, 8, 8, 3, dtype=dtype)
+    np.save(tmp_path / "a.npy", pixels)
+    write(read(tmp_path / "a.npy"), tmp_path / "a.png", dtype="uint8")
+    assert_array_equal(read(tmp_path / "a.png"), pixels)
+    pixels[0, 0, 0, 0] = 300
+    with pytest.raises(LFToolError, match="give --white"):
+        write(pixels, tmp_path / "b.png", dtype="uint8")
+
+
+@pytest.mark.parametrize("mode", ["CMYK", "YCbCr", "LAB"])
+def test_a_tiff_in_another_colour_space_is_not_taken_for_rgb(tmp_path, mode):
+    Image.new(mode, (8, 8)).save(tmp_path / "a.tif")
+    with pytest.raises(LFToolError, match="save it as RGB"):
+        read(tmp_path / "a.tif", grid="1x1")
+
+
+@pytest.mark.parametrize(("shape", "axes"), [((4, 4, 8, 9), "uvhw"), ((5, 5, 8, 9, 3), "uvhwc")])
+def test_a_grid_saved_for_imagej_without_axes_is_told_the_axes_that_read_it(tmp_path, shape, axes):
+    tifffile.imwrite(tmp_path / "a.tif", noise(*shape), imagej=True)
+    with pytest.raises(LFToolError, match=rf"--axes {axes}\b"):
+        read(tmp_path / "a.tif")
+    assert_array_equal(np.squeeze(read(tmp_path / "a.tif", axes=axes)), noise(*shape))
+
+
+def test_a_tiff_keeps_the_names_and_colours_of_its_channels(tmp_path):
+    channels = {"Name": ["β-tubulin <GFP>", "DAPI"], "Color": [16711935, 65535]}
+    tifffile.imwrite(tmp_path / "a.ome.tif", noise(9, 2, 8, 8), metadata={"axes": "ZCYX", "Channel": channels})
+    write(doubled(read(tmp_path / "a.ome.tif")), tmp_path / "b.ome.tif")
+    kept = tifffile.xml2dict(tifffile.tiffcomment(tmp_path / "b.ome.tif"))["OME"]["Image"]["Pixels"]["Channel"]
+    assert {name: [channel[name] for channel in kept] for name in channels} == channels
+    luts = list(noise(2, 3, 256))
+    tifffile.imwrite(tmp_path / "a.tif", noise(9, 2, 8, 8), imagej=True, metadata={"axes": "ZCYX", "LUTs": luts})
+    write(doubled(read(tmp_path / "a.tif")), tmp_path / "b.tif")
+    with tifffile.TiffFile(tmp_path / "b.tif") as file:
+        assert_array_equal(file.imagej_metadata["LUTs"], luts)
+
+
+def test_a_series_of_wide_integers_has_one_white(tmp_path):
+    np.save(tmp_path / "a.npy", np.stack([gain * noise(3, 3, 8, 8, 1, dtype=np.int32) for gain in (9, 1)]))
+    assert read_series(tmp_path / "a.npy")[1].white == 65535
