@@ -1,7 +1,9 @@
 import json
+import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -148,3 +150,46 @@ def test_demo_writes_pictures_and_scores_and_keeps_earlier_ones(cli, tmp_path, m
     assert enlarged["psnr"] > bicubic["psnr"] + 2 and denoised["psnr"] > noisy["psnr"] + 10
     assert Image.open("lftool-demo-2/sr.png").size == Image.open("lftool-demo-2/denoise.png").size
     assert cli("demo", "-o", "lftool-demo-2").exit_code == 1
+
+
+@pytest.mark.parametrize("words", [["sr", "--help"], ["methods"], ["convert", "input.h5", "光.npy"]])
+def test_a_windows_code_page_is_no_obstacle(given, words):
+    ended = subprocess.run([*LFTOOL, *words], env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True)
+    assert (ended.returncode, ended.stderr) == (0, b"")
+
+
+def test_a_file_that_may_not_be_read_does_not_stop_the_others(given, cli, monkeypatch):
+    lftool.write(given, "secret.h5")
+    access, opened = os.access, Path.open
+
+    def refuse(path, *how, **more):
+        if path.name == "secret.h5":
+            raise PermissionError(13, "Permission denied", str(path))
+        return opened(path, *how, **more)
+
+    monkeypatch.setattr(os, "access", lambda path, mode: "secret" not in str(path) and access(path, mode))
+    monkeypatch.setattr(Path, "open", refuse)
+    result = cli("sr", "secret.h5", "input.h5", "--scale", 2, "--method", "bicubic")
+    assert result.exit_code == 1 and "1 done, 0 skipped, 1 failed" in result.stderr
+
+
+def test_one_view_of_a_series_is_a_tiff(given, cli):
+    np.save("film.npy", np.stack([given, given]))
+    result = cli("sr", "film.npy", "--scale", 2, "--method", "bicubic", "--only-view", "centre")
+    assert [frame.shape for frame in lftool.read_series(result.stdout.strip())] == [(1, 1, 48, 40, 3)] * 2
+
+
+def test_a_residual_is_told_the_formats_that_hold_it(given, cli):
+    result = cli("denoise", "input.h5", "--residual", "removed.png")
+    assert result.exit_code == 2 and "write .h5" in result.stderr
+
+
+def test_wide_integers_are_scored_in_the_units_of_the_reference(given, cli):
+    np.save("wide.npy", given.astype(np.int64) + 1)
+    assert json.loads(cli("eval", "wide.npy", "input.h5", "--json").stdout)["psnr"] == pytest.approx(48.13, abs=0.01)
+
+
+def test_adding_noise_to_floats_far_above_white_is_warned_of(given, cli):
+    np.save("floats.npy", given.astype(np.float32))
+    assert "give --white" in cli("degrade", "floats.npy", "--sigma", 20, "-o", "a.npy").stderr
+    assert "give --white" not in cli("degrade", "floats.npy", "--sigma", 20, "--white", 255, "-o", "b.npy").stderr

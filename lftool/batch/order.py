@@ -42,7 +42,7 @@ class Order:
         is_folder = ends_in_slash(self.output) and by_ending(Path(self.output)) != ZARR
         return not is_folder or not (self.change.tag or self.ending is not None)
 
-    def target(self, path: Path, field: LightField | None = None) -> Path:
+    def target(self, path: Path, field: LightField | None = None, frames: int = 1) -> Path:
         """The result of `path`. Only a single view's name, and that of a part of a quilt, depend on its `field`."""
         if self.names_result:
             return Path(self.output or "").expanduser()
@@ -50,7 +50,7 @@ class Order:
         if field and (view := self.change.view_in(field)):
             channels = 3 if field.colour == "rgb" else 1
             fits_png = field.dtype.name in ("uint8", "uint16") and field.signal_channels == channels
-            tag, ending = tag + "_view_{}_{}".format(*view), ".png" if fits_png else ".tif"
+            tag, ending = tag + "_view_{}_{}".format(*view), ".png" if fits_png and frames == 1 else ".tif"
         elif field:
             ending = retiled(ending, field)
         return result_name(path, self.output, stem, tag, ending if self.ending is None else self.ending)

@@ -17,7 +17,9 @@ from lftool.batch.restoring import residual_of
 from lftool.engine import memory
 from lftool.errors import UsageError
 from lftool.io import scratch, staging
+from lftool.io.detect import by_ending
 from lftool.io.files import check_write, least_size, read, read_series, write
+from lftool.io.formats import GIF, IMAGE
 from lftool.io.lazy import Frames, reading
 from lftool.lightfield import LightField
 
@@ -40,7 +42,7 @@ class Work:
             small = order.settings["command"] == "sr"
             self.frames = read_series(path, lazy=True, low_resolution=small, **asdict(order.reading))
             self.first = self.frames[0]
-            if (target := order.target(path, self.first)) != self.target:
+            if (target := order.target(path, self.first, len(self.frames))) != self.target:
                 self.target, self.done = target, order.is_done(target, self.stamp)
             if not self.done:
                 self.check()
@@ -59,6 +61,8 @@ class Work:
                 raise UsageError("--residual goes with one whole field, not with a series or --only-view")
             if order.residual.resolve() == self.target.resolve():
                 raise UsageError(f"--residual {order.residual} is also the result's name; choose another")
+            if by_ending(order.residual) in (IMAGE, GIF):
+                raise UsageError(f"--residual holds floats, which {order.residual} cannot; write .h5, .tif or .npy")
             residual = residual_of(self.first, self.first)
             check_write(residual, order.residual, inputs=[self.path], force=order.writing.force)
         # Beside the result, the disk holds the frames of a series, and unrounded pixels that do not fit in memory.

@@ -1,8 +1,10 @@
 """The `lftool` command: its subcommands, and how errors become an exit status."""
 
 import functools
+import io
 import logging
 import os
+import sys
 from collections.abc import Callable
 from importlib import import_module
 from importlib.metadata import version
@@ -33,6 +35,8 @@ def with_status(command: Callable[..., None]) -> Callable[..., None]:
         log.addHandler(messages)
         try:
             command(**given)
+        except BrokenPipeError:  # As after `| head`. Typer ends quietly.
+            raise
         except (LFToolError, OSError) as error:
             say(f"error: {error}", "red")
             raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
@@ -69,4 +73,6 @@ def root(
 
 def main() -> None:
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch then asks for huge pages, which fault far less often.
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # A Windows code page lacks σ, and letters of file names.
     app()

@@ -11,7 +11,9 @@ from lftool.quality.options import Degrading, Scoring, Trials
 
 
 def command(
-    scenes: Annotated[list[Path], typer.Argument(help="Clean light fields, series, folders of them, or patterns.")],
+    scenes: Annotated[
+        list[Path], typer.Argument(help="Clean light fields, series, folders of them, or patterns.", readable=False)
+    ],
     trials: Trials,
     degrading: Degrading,
     scoring: Scoring,

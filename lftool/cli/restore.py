@@ -16,7 +16,9 @@ from lftool.options import option
 
 Inputs = Annotated[
     list[Path] | None,
-    typer.Argument(help="Light-field files, folders of views, folders of either, or patterns.", show_default=False),
+    typer.Argument(
+        help="Light-field files, folders of views, folders of either, or patterns.", show_default=False, readable=False
+    ),
 ]
 Output = Annotated[
     str | None,

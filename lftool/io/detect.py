@@ -19,7 +19,8 @@ def by_ending(path: Path) -> Format | None:
 
 
 def is_zarr(path: Path) -> bool:
-    return any((path / mark).is_file() for mark in ZARR_MARKS)
+    # Unlike Path.is_file, this does not raise in a folder that may not be entered.
+    return any(os.path.isfile(path / mark) for mark in ZARR_MARKS)  # noqa: PTH113
 
 
 def ends_in_slash(path: str | Path) -> bool:
