@@ -4,6 +4,7 @@ from scipy.ndimage import gaussian_filter
 
 import lftool
 from lftool.quality.degrade import degrade
+from lftool.quality.metrics import psnr
 
 TINY = "--method", "tiny", "--from", "scratch", "--steps", "5"
 
@@ -75,3 +76,28 @@ def test_the_gaussian_reduction_is_a_blur_and_then_the_mean_of_each_block(scene,
     blurred = gaussian_filter(scene[:1, :1, :48], 1.2, axes=(2, 3))
     wanted = blurred.reshape(1, 1, 48 // scale, scale, 48 // scale, scale, 3).mean((3, 5))
     np.testing.assert_allclose(degrade(scene[:1, :1, :48], scale, reduction="gaussian:1.2"), wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("reduction", "asked", "wanted"),
+    [
+        ("box", "auto", "x2_box"),
+        ("gaussian:1", "auto", "x2_box"),
+        ("bicubic", "auto", "x2"),
+        ("box", "bicubic", "x2"),
+        ("bicubic", "box", "x2_box"),
+    ],
+)
+def test_sr_follows_the_recorded_degradation_unless_told_otherwise(cli, here, scene, reduction, asked, wanted):
+    lftool.write(degrade(lftool.LightField.of(scene[:2, :2, :16, :16, 0]), 2, reduction=reduction), "small.h5")
+    assert cli("sr", "small.h5", "--scale", 2, "--degradation", asked).exit_code == 0
+    assert lftool.read("small_x2.h5").history[-1]["weights"] == [f"{wanted}.safetensors"]
+
+
+@pytest.mark.parametrize("scale", [2, 4])
+def test_each_reduction_is_undone_best_by_its_own_weights(scene, scale):
+    clean = scene[1:4, 1:4, ..., 1]
+    for right, wrong in ("box", "bicubic"), ("bicubic", "box"):
+        small = degrade(clean, scale, reduction=right)
+        good, bad = (psnr(lftool.sr(small, scale, sigma=0, degradation=kind), clean) for kind in (right, wrong))
+        assert good > bad + 0.1
