@@ -51,8 +51,10 @@ def seen(canvas: Tensor, y: Tensor, x: Tensor, step: float, draw: Draw) -> Tenso
     height, width = canvas.shape[1:]
     y, x = y + draw.random.random(), x + draw.random.random()
     places = torch.stack([cos / width * x - sin / width * y, sin / height * x + cos / height * y], -1)
-    layer = F.grid_sample(canvas[None].contiguous(), places.flatten(0, 2)[None], "bicubic", "reflection", False)
-    return layer.view(-1, *places.shape[:4])
+    # One item of the batch for each view, since a CPU's threads share out only that axis.
+    canvases = canvas.contiguous().expand(places.shape[:2].numel(), -1, -1, -1)
+    layer = F.grid_sample(canvases, places.flatten(0, 1), "bicubic", "reflection", False)
+    return layer.unflatten(0, places.shape[:2]).movedim(2, 0)
 
 
 def hills(size: tuple[int, ...], finest: float, coarsest: float, draw: Draw) -> Tensor:
