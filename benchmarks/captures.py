@@ -34,7 +34,7 @@ def scene(grid: tuple[int, int], side: int, scale: int, disparity: tuple[float, 
 
 
 def dark_corners(scale: int, sigma: int) -> list[float]:
-    clean, centre, corners = scene((9, 9), 48, scale, (-0.6, 0.9), 11), np.s_[2:7, 2:7], ([0, 0, 8, 8], [0, 8, 0, 8])
+    clean, centre, corners = scene((9, 9), SIDE, scale, (-0.6, 0.9), 11), np.s_[2:7, 2:7], ([0, 0, 8, 8], [0, 8, 0, 8])
     given, scores = degrade(clean, scale, sigma), []
     for filling in (given[corners], 0, np.random.default_rng(0).random(given[corners].shape)):
         given[corners] = filling

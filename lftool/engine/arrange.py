@@ -21,6 +21,8 @@ the borders, and it scatters a lenslet camera's noise, which networks expect at 
 MUCH = 0.15
 """The share of a scene that is worth a further pass."""
 MOST_SHIFTS = 3
+FEW = 25
+"""Fewer samples than this may have missed whole layers of a wide-baseline scene."""
 WARY, TRUSTING = 0.15, 0.7
 """The mismatch that still counts as full agreement: where depths spread or noise hides them, and elsewhere."""
 
@@ -66,7 +68,8 @@ def align(geometry: Geometry, method: Method, size: tuple[int, int], noisy: bool
     copies = delicate and mostly_whole(disparities)
     # Enlargers gain little from a disparity of about one pixel, and that little is lost to a shift.
     idle = np.mean(abs(disparities - first) > (0.85 if delicate and first else reach))
-    if not can_go_alone or (idle + borders(first) < MUCH and not copies):
+    unsure = abs(first) > reach and len(disparities) < FEW
+    if not can_go_alone or (idle + borders(first) < MUCH and not copies and not unsure):
         return Alignment((first,))
     shifts: list[int] = []
     left = disparities[abs(disparities - disparities.round()) > 0.15] if copies else disparities
