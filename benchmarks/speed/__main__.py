@@ -56,7 +56,12 @@ class Benchmark:
     def __post_init__(self) -> None:
         self.random, self.device = random.Random(self.seed), pick_device("auto")
         self.dtype = pick_dtype("auto", self.device)
-        self.limit = peers.convolution_limit(self.device, self.dtype)
+        self.limits: list[float] = []
+
+    def limit(self) -> float:
+        """Measured around each timing, since a shared machine's speed drifts."""
+        self.limits.append(peers.convolution_limit(self.device, self.dtype))
+        return self.limits[-1]
 
     def drawn(self, grid: tuple[int, int], pixels: float, scale: int = 1) -> Input:
         """About that many pixels in all, in views of an odd shape."""
@@ -65,14 +70,16 @@ class Benchmark:
 
     def api(self, given: Input, method: str = "planes", **options: str) -> Row:
         given.restore(method, small=True)
+        before = self.limit()
         seconds, megabytes, result = call(lambda: given.restore(method, **options))
         work = " ".join([method, f"x{given.scale}" if given.scale > 1 else "denoise", *options.values()])
         row = Row(work, str(given), seconds, megabytes, given.score(result))
         if operations := OPERATIONS.get((method, given.scale)):
             row.against, row.target = "convolution limit", TARGETS[method]
-            row.ratio = operations * given.pixels / seconds / self.limit
-        else:
-            row.against, row.ratio = "filling the result", call(lambda: np.ones(result.shape, np.float32))[0] / seconds
+            row.ratio = operations * given.pixels / seconds / ((before + self.limit()) / 2)
+        elif given.pixels > 1e7 and not registry.get_method(result.history[-1]["step"], method).weights:
+            copying = call(lambda: np.asarray(result).copy())[0]
+            row.against, row.ratio = "a copy of the result", copying / seconds
         return row
 
     def cli(self, given: Input, api: Row, source: str, *more: str, target: float | None = None) -> Row:
@@ -152,11 +159,14 @@ class Benchmark:
 
     def files(self) -> Iterator[Row]:
         given = Input(*LYTRO, self.seed)
-        saving, loading = peers.imageio_loops(given.field.pixels, self.folder / "imageio")
+        # A picture that repeats would compress far better than a photograph.
+        pixels = given.field.pixels ^ np.random.default_rng(self.seed).integers(0, 4, given.field.shape, np.uint8)
+        saving, loading = peers.imageio_loops(pixels, self.folder / "imageio")
         for ending in "", ".h5", ".tif", ".npy", ".mat", ".zarr":
             path, name = self.folder / f"file{ending}", ending or "PNG views"
-            writing = Row(f"write {name}", str(given), *call(partial(lftool.write, given.field, path, force=True))[:2])
-            reading = Row(f"read {name}", str(given), *call(partial(lftool.read, path))[:2])
+            writing = Row(f"write {name}", str(given), *call(partial(lftool.write, pixels, path, force=True))[:2])
+            same = path if ending else self.folder / "imageio"
+            reading = Row(f"read {name}", str(given), *call(partial(lftool.read, same))[:2])
             for row, peer in (writing, saving), (reading, loading):
                 if not ending:
                     row.against, row.ratio, row.target = "imageio", peer / row.seconds, 1.5
@@ -183,8 +193,8 @@ class Benchmark:
                 yield Row(f"{name}{' --report' * (page in words)}, CLI", str(given), *command(name, *words))
 
     def start(self) -> Iterator[Row]:
-        for words in ["--help"], ["methods"], ["demo", "-o", self.folder / "demo"]:
-            seconds, megabytes = command(*words)
+        for words in ["--help"], ["methods"], ["demo", "--force", "-o", self.folder / "demo"]:
+            seconds, megabytes = min(command(*words) for _ in range(3))
             allowed = 30 if words[0] == "demo" else 0.5
             yield Row(f"{words[0]}, CLI", "", seconds, megabytes, None, f"{allowed} s", allowed / seconds, 1)
 
@@ -207,10 +217,11 @@ def main() -> None:
             for row in getattr(benchmark, part)():
                 print(row, file=sys.stderr, flush=True)
                 rows.append(row)
+    least, most = np.quantile(benchmark.limits or [benchmark.limit()], (0, 1)) / 1e9
     print(
         f"{describe(benchmark.device)}, {torch.get_num_threads()} threads, torch {torch.__version__}, seed {given.seed}"
     )
-    print(f"convolution limit: {benchmark.limit / 1e9:.0f} GFLOP/s in {benchmark.dtype}\n\n{table(rows)}")
+    print(f"convolution limit: {least:.0f} to {most:.0f} GFLOP/s in {benchmark.dtype}\n\n{table(rows)}")
 
 
 if __name__ == "__main__":

@@ -90,7 +90,7 @@ def value_range(field: LightField) -> tuple[float, float]:
 def report_geometry(geometry: Geometry) -> None:
     if geometry.order != "as-is":
         log.info("view order: %s; restoring in the corrected order and keeping yours in the result", geometry.order)
-    if dark := np.count_nonzero(~geometry.lit):
+    if dark := int(np.count_nonzero(~geometry.lit)):
         log.info("%d of %d views do not show the scene and are kept apart from the others", dark, geometry.lit.size)
 
 
