@@ -40,7 +40,8 @@ def pictures(page, alt):
     return [np.asarray(Image.open(io.BytesIO(base64.b64decode(data)))) for data in found]
 
 
-@pytest.mark.skipif(not shutil.which("chromium") or os.name == "nt", reason="needs chromium, and < in a file's name")
+@pytest.mark.skipif(os.name == "nt", reason="needs < in the name of a file")
+@pytest.mark.skipif(not (shutil.which("chromium") or os.environ.get("LFTOOL_REQUIRE_ALL")), reason="needs chromium")
 def test_the_page_in_a_browser(cli, scenes):
     (scenes / "scenes/one.h5").rename(f"scenes/{NAME}.h5")
     line = "bench scenes --scale 2 --method bicubic --method planes --json --report page.html"

@@ -114,3 +114,9 @@ def test_the_papers_recipes_use_adam_alone(task, name, scale, wanted):
     (adam,) = Optimiser(learner, learner.recipe, CPU, torch.float32).optimisers
     assert isinstance(adam, torch.optim.Adam)
     assert (learner.recipe.patch, learner.recipe.batch, adam.defaults["lr"]) == wanted
+
+
+def test_apa_s_own_recipe_runs_both_stages(tmp_path):
+    options = {"method": "apa", "sigma": "20", "preset": "paper", "start": "scratch", "views": "5x5"}
+    status = train([], tmp_path / "apa.safetensors", **options, steps=8, batch=2)
+    assert status.step == 8 and status.psnr > status.first_psnr
