@@ -89,7 +89,10 @@ class Restorer:
         """The peak for each input pixel of each view: the network's own, and the copies of the tile around it."""
         method, count = self.stage.method, len(self.typical)
         network = method.bytes_per_pixel * (0.6 if method.bfloat16 and dtype == torch.bfloat16 else 1)
-        return network + 4 * count * (8 + 3 * self.stage.scale**2)
+        area, rows = self.stage.scale**2, len(self.sigma)
+        # The network's memory is free again before colour is put together, which goes row by row of views.
+        results = 2.4 + 2 / rows + 1.3 * (self.scale != self.stage.scale)
+        return 4 * count * 8 + max(network + 4 * area, 4 * count * area * results)
 
     def __call__(self, pixels: Tensor, pulse: Callable[[float], None]) -> Tensor:
         """The restored tile, or just the one view that is wanted as a 1x1 grid."""

@@ -89,7 +89,7 @@ class Run:
             need = int(limit - room + least) // memory.MB
             raise LFToolError(f"--memory is too small for this job: give it at least {need + 50}M")
         # Small tiles spend their time on margins, so a result that would crowd them goes to disk.
-        in_memory = room - size >= max(least, min(room / 2, 768 * memory.MB))
+        in_memory = room - size >= max(least, min(0.7 * room, 1200 * memory.MB))
         result = np.empty(shape, np.float32) if in_memory else memory.DiskArray(shape, self.job.scratch)
         room -= size * in_memory
         return result, room if limit else min(room, max(least, memory.ENOUGH))
