@@ -108,6 +108,11 @@ class LightField:
         """The number of leading channels that are neither alpha nor weight."""
         return self.channels - (self.extra is not None)
 
+    @property
+    def channel_groups(self) -> list[slice]:
+        """The signal channels that belong together: all three of RGB, or else each by itself."""
+        return [slice(0, 3)] if self.colour == "rgb" else [slice(c, c + 1) for c in range(self.signal_channels)]
+
     def replace(self, **changes: Any) -> "LightField":
         return replace(self, **changes)
 

@@ -21,9 +21,8 @@ def estimate_noise(field: LightField, geometry: Geometry) -> NoiseModel:
     if not geometry.lit.any():
         geometry = Geometry.plain(field)
     limits = clip_limits(field)
-    sets = [slice(0, 3)] if field.colour == "rgb" else [slice(c, c + 1) for c in range(field.signal_channels)]
     found = [
-        [block_noise(patches, block, limits) for patches in sample(field, block, sets)]
+        [block_noise(patches, block, limits) for patches in sample(field, block, field.channel_groups)]
         for block in blocks(geometry, field.size)
     ]
     tables = [tabulate(parts, field.grid, geometry.floor) for parts in zip(*found, strict=True)]

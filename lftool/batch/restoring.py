@@ -12,7 +12,6 @@ from lftool.batch.series import survey_series
 from lftool.engine.job import Job
 from lftool.engine.options import parse_size
 from lftool.io.lazy import LazyArray, slices
-from lftool.io.scratch import ALLOWANCE
 from lftool.io.stamps import digest
 from lftool.lightfield import LightField
 
@@ -66,7 +65,7 @@ class Restoring:
         return self.job.survey(frames[0]) if len(frames) == 1 else survey_series(self.job, frames)
 
     def apply(self, field: LightField, found: Any, target: Path, progress: Progress) -> LightField:
-        return replace(self.job, scratch=ALLOWANCE.get().folder)(field, progress, found)
+        return self.job(field, progress, found)
 
 
 def residual_of(noisy: LightField, clean: LightField) -> LightField:

@@ -52,8 +52,6 @@ class Job:
     view: View | None = None
     given_options: Mapping[str, Any] | None = None
     running: RunOptions = RunOptions()  # noqa: RUF009
-    scratch: Path | None = None
-    """The folder for a result that is too large for memory; by default the system's temporary one."""
     degradation: str = "auto"
 
     def __post_init__(self) -> None:

@@ -14,6 +14,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from lftool.colour import OPPONENT
+from lftool.engine.colour import mixed_sigma
 
 Limits = tuple[float, float]
 
@@ -86,7 +87,7 @@ def unclip(denoised: Tensor, brightness: np.ndarray, sigma: np.ndarray, limits: 
 def in_channels(sigma: Tensor) -> Tensor:
     """σ of red, green and blue from that of the opponent colours; never quite zero."""
     if sigma.shape[-1] == 3:
-        sigma = (sigma.square() @ like(sigma, OPPONENT**2)).sqrt_()
+        sigma = mixed_sigma(sigma, np.eye(3, dtype=np.float32))
     return sigma.clamp(min=1e-12)
 
 

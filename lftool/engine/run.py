@@ -26,6 +26,7 @@ from lftool.engine.runner import Part, Runner
 from lftool.engine.survey import Survey
 from lftool.engine.window import Canvas, Window
 from lftool.errors import LFToolError
+from lftool.io.scratch import ALLOWANCE
 from lftool.lightfield import LightField, Pixels
 
 log = logging.getLogger(__name__)
@@ -90,7 +91,7 @@ class Run:
             raise LFToolError(f"--memory is too small for this job: give it at least {need + 50}M")
         # Small tiles spend their time on margins, so a result that would crowd them goes to disk.
         in_memory = room - size >= max(least, min(0.7 * room, 1200 * memory.MB))
-        result = np.empty(shape, np.float32) if in_memory else memory.DiskArray(shape, self.job.scratch)
+        result = np.empty(shape, np.float32) if in_memory else memory.DiskArray(shape, ALLOWANCE.get().folder)
         room -= size * in_memory
         return result, room if limit else min(room, max(least, memory.ENOUGH))
 
@@ -102,11 +103,11 @@ class Run:
             survey = replace(survey, geometry=geometry, noise=NoiseModel.uniform(field, 0), limits=None)
         only = self.job.view_in(field) if step is self.job.steps[-1] else None
         size, signal = (field.size[0] * zoom, field.size[1] * zoom), field.signal_channels
-        groups = [slice(0, 3)] if field.colour == "rgb" else [slice(c, c + 1) for c in range(signal)]
         noisy = survey.noise.level >= NOTICEABLE * survey.span
         stage, cleaner, parts = self.stage(step), self.cleaner() if noisy else None, []
-        for window, channels in product(narrowed(arrange(survey.geometry, method, size, noisy), only), groups):
-            nothing_to_remove = method.task == "denoise" and method.noise != "none" and not survey.noise.sigma.any()
+        nothing_to_remove = method.task == "denoise" and method.noise != "none" and not survey.noise.sigma.any()
+        windows = narrowed(arrange(survey.geometry, method, size, noisy), only)
+        for window, channels in product(windows, field.channel_groups):
             if nothing_to_remove or (window.wanted.size == 1 and method.min_grid != (1, 1)):
                 parts.append(plain_part(window, size, channels, step.scale, "bicubic"))
                 continue

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from lftool.cores import usable_cores
 from lftool.errors import LFToolError
 from lftool.io import parameters
 from lftool.io.format import Writer
@@ -43,8 +44,7 @@ def frame_name(time: int, count: int) -> str:
 
 
 def in_parallel(work: Callable[[tuple[int, ...]], None], grid: tuple[int, ...], view_bytes: int) -> None:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    pool = ThreadPoolExecutor(max(1, min(cores, BYTES_IN_FLIGHT // view_bytes)))
+    pool = ThreadPoolExecutor(max(1, min(usable_cores(), BYTES_IN_FLIGHT // view_bytes)))
     try:
         list(pool.map(work, np.ndindex(grid)))
     finally:

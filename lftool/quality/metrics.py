@@ -8,8 +8,8 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-import psutil
 
+from lftool.cores import usable_cores
 from lftool.errors import LFToolError
 from lftool.lightfield import LightField
 from lftool.quality import parallax
@@ -211,10 +211,8 @@ def in_parallel(work: Callable[..., Any], jobs: list[Any], view_pixels: int) -> 
         with np.errstate(invalid="ignore", over="ignore"):
             return work(*job)
 
-    process = psutil.Process()
-    cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
     # On small views threads would mostly wait for the interpreter.
-    with ThreadPoolExecutor(min(cores, MOST_THREADS) if view_pixels > PIECE // 4 else 1) as pool:
+    with ThreadPoolExecutor(min(usable_cores(), MOST_THREADS) if view_pixels > PIECE // 4 else 1) as pool:
         yield from pool.map(run, jobs)
 
 

@@ -50,9 +50,9 @@ def noise_scenes(
     if prod(grid) < FEWEST_VIEWS:
         raise LFToolError(f"telling noise from the scene takes {FEWEST_VIEWS} lit views, and it has {prod(grid)}")
     side = min(int((TILE_PIXELS / prod(grid)) ** 0.5), *field.size) // 2 * 2
-    tiles = max(1, min(tiles // len(views.groups), 2 * prod(field.size) // side**2))
+    tiles = max(1, min(tiles // len(field.channel_groups), 2 * prod(field.size) // side**2))
     scenes, pictures = [], []
-    for channels in views.groups:
+    for channels in field.channel_groups:
         layers = store.add(views.grid, views.pixels(channels)), store.add(views.grid, views.sigma_maps(channels))
         capture = Scene(name, layers, range(field.size[0]), views.disparity, None)
         for number in range(tiles):

@@ -65,9 +65,6 @@ class Views:
         self.index, self.gain = geometry.index[box], geometry.gain[box]
         self.grid: Grid = self.index.shape[0], self.index.shape[1]
         self.disparity = float(np.median(geometry.disparities)) if len(geometry.disparities) else 0.0
-        self.groups = (
-            [slice(0, 3)] if field.colour == "rgb" else [slice(c, c + 1) for c in range(field.signal_channels)]
-        )
 
     def pixels(self, channels: slice, read: Callable[[int, int], np.ndarray] | None = None) -> Iterator[Tensor]:
         """(H, W, C) for each view. `read` gives other views in the field's units, to be treated alike."""
@@ -114,7 +111,7 @@ def clean_scenes(name: str, field: LightField, method: Method, scale: int, sigma
     check_size(field, SMALLEST * scale)
     views = Views(field, method, 0)
     level = None if sigma == MIXED else (parse_sigma(sigma, field.white) or 0) / views.found.span
-    layers = [store.add(views.grid, views.pixels(channels)) for channels in views.groups]
+    layers = [store.add(views.grid, views.pixels(channels)) for channels in field.channel_groups]
     return [Scene(name, (layer,), range(field.size[0]), views.disparity, level) for layer in layers]
 
 
@@ -137,7 +134,7 @@ def paired_scenes(
         return (clean.pixels[u, v][:height, :width] - np.float64(clean.black)) * gain + degraded.black
 
     scenes = []
-    for channels in views.groups:
+    for channels in degraded.channel_groups:
         parts = views.pixels(channels), views.sigma_maps(channels), views.pixels(channels, target)
         layers = tuple(store.add(views.grid, part) for part in parts)
         level = float(np.sqrt(np.mean(views.found.noise.typical[channels] ** 2))) / views.found.span

@@ -141,7 +141,7 @@ class Restore(Panel):
         sigma = (self.sigma.text().strip() or "auto") if self.chosen.noise != "none" else "auto"
         options = values(self.options.controls)
         scale, degradation = self.scale.currentData(), self.degradation.currentText()
-        return Job(self.task, scale, sigma, self.chosen.name, None, options, self.running.get(), None, degradation)
+        return Job(self.task, scale, sigma, self.chosen.name, None, options, self.running.get(), degradation)
 
     def preview(self) -> None:
         (layer, shown), job = self.field_in(self.source), self.job()
