@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
-    from lftool.io.format import Format
+    from lftool.format import Format
     from lftool.method import Method
 
 hookspec = pluggy.HookspecMarker("lftool")

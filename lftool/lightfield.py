@@ -96,6 +96,11 @@ class LightField:
         return self.shape[0], self.shape[1]
 
     @property
+    def centre(self) -> tuple[int, int]:
+        """The central view. That of an even grid is above and left of the middle."""
+        return (self.shape[0] - 1) // 2, (self.shape[1] - 1) // 2
+
+    @property
     def size(self) -> tuple[int, int]:
         return self.shape[2], self.shape[3]
 

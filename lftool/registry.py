@@ -9,7 +9,7 @@ import pluggy
 
 from lftool import hooks
 from lftool.errors import UsageError
-from lftool.io.format import Format
+from lftool.format import Format
 from lftool.method import DEFAULT_METHOD, Method, Task
 
 log = logging.getLogger(__name__)

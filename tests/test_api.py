@@ -33,6 +33,17 @@ def test_units_do_not_matter(gain, offset):
     assert psnr((lftool.denoise(other, f"{gain * 15 / 255}counts") - offset) / gain, lftool.denoise(noisy, 15)) > 50
 
 
+@pytest.mark.parametrize(
+    ("dtype", "gain", "offset"), [("float64", 1, 1e9), ("uint32", 4000, 3e9), ("int64", 4000, -1e12)]
+)
+@pytest.mark.parametrize("restore", [lftool.denoise, lambda given: lftool.sr(given, 8)], ids=["denoise", "sr"])
+def test_an_offset_too_large_for_float32_loses_nothing(restore, dtype, gain, offset):
+    noisy = degrade(scene((3, 3), (24, 24)), sigma=15, noise="poisson")[..., 0].astype(float)
+    near, far = (restore((noisy * gain + base).astype(kind)) for base, kind in ((10 * gain, float), (offset, dtype)))
+    assert far.dtype == dtype
+    assert psnr((far - offset) / gain, near / gain - 10) > 45
+
+
 @pytest.mark.parametrize("method", ["apa", "gaussian"])
 def test_floats_up_to_255_are_treated_as_those_up_to_1(method):
     noisy = degrade(scene(size=(24, 24)), sigma=50)[..., 0]

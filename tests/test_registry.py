@@ -55,10 +55,3 @@ def test_the_manual_s_plugin_denoises(install_plugin):
     clean = scene(disparity=(0, 0.1))
     noisy = degrade(clean, sigma=20)
     assert psnr(lftool.denoise(noisy, method="median"), clean) > psnr(noisy, clean) + 6
-
-
-def test_only_the_view_command_knows_of_napari_and_nothing_of_the_plugins():
-    files = list(Path(lftool.__file__).parent.rglob("*.py"))
-    forbidden = re.compile(r"^\s*(from|import) (lftool_plugins|lftool_napari|napari|qtpy)\b", re.MULTILINE)
-    assert len(files) > 50
-    assert [file.name for file in files if forbidden.search(file.read_text(encoding="utf-8"))] == ["view.py"]

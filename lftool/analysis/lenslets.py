@@ -7,8 +7,8 @@ import numpy as np
 from lftool.analysis.geometry import measure_geometry
 from lftool.analysis.sampling import binned
 from lftool.analysis.view_order import AS_IS
-from lftool.io.packings import unpack
 from lftool.lightfield import LightField
+from lftool.packings import unpack
 
 LONGEST = 40
 """The largest pitch that is looked for."""

@@ -18,20 +18,18 @@ LEVELS = 16
 
 def estimate_noise(field: LightField, geometry: Geometry) -> NoiseModel:
     """The noise of each view, colour and brightness, as it was before any clipping. Reads only a sample."""
-    if not geometry.lit.any():
-        geometry = Geometry.plain(field)
     limits = clip_limits(field)
     found = [
         [block_noise(patches, block, limits) for patches in sample(field, block, field.channel_groups)]
         for block in blocks(geometry, field.size)
     ]
     tables = [tabulate(parts, field.grid, geometry.floor) for parts in zip(*found, strict=True)]
-    brightness, sigma, typical = (np.concatenate(parts, -1).astype(np.float32) for parts in zip(*tables, strict=True))
+    brightness, sigma, typical = (np.concatenate(parts, -1) for parts in zip(*tables, strict=True))
     for u, v in geometry.index[~geometry.lit].tolist():
         sigma[u, v] = lone_view_noise(field, u, v)
     if (sigma == sigma[:, :, :1]).all():
         brightness, sigma = brightness[:1], sigma[:, :, :1]
-    return NoiseModel(brightness, sigma, typical)
+    return NoiseModel(brightness, sigma.astype(np.float32), typical.astype(np.float32))
 
 
 def tabulate(parts: tuple[BlockNoise, ...], grid: tuple[int, int], floor: float) -> tuple[np.ndarray, ...]:

@@ -4,15 +4,9 @@ An order is "as-is" or a comma-separated list of WORDS. Whatever their sequence 
 sequence of WORDS, so rows, columns, u and v are always those of the field as it was read.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from lftool.errors import UsageError
-from lftool.lightfield import LightField
-
-if TYPE_CHECKING:
-    from lftool.analysis.geometry import Geometry
 
 AUTO, AS_IS = "auto", "as-is"
 WORDS = ("serpentine-rows", "serpentine-columns", "mirror-u", "mirror-v", "swap")
@@ -46,19 +40,3 @@ def order_index(grid: tuple[int, int], order: str) -> np.ndarray:
     if "mirror-v" in words:
         index = index[:, ::-1]
     return np.ascontiguousarray(index.swapaxes(0, 1) if "swap" in words else index)
-
-
-def reordered(field: LightField, geometry: "Geometry | None" = None) -> LightField:
-    """`field` with its views in the corrected order, which is measured unless the field or `geometry` states it."""
-    from lftool.analysis.geometry import measure_geometry
-
-    order = geometry.order if geometry else check_order(field.view_order)
-    if order == AUTO:
-        order = measure_geometry(field).order
-    if order == AS_IS:
-        return field.replace(view_order=AS_IS)
-    index = order_index(field.grid, order)
-    pixels = np.empty((*index.shape[:2], *field.shape[2:]), field.pixels.dtype)
-    for place in np.ndindex(index.shape[:2]):
-        pixels[place] = field.pixels[tuple(index[place].tolist())]
-    return field.after({"step": "reorder", "view_order": order}, pixels).replace(view_order=AS_IS)

@@ -10,7 +10,7 @@ import numpy as np
 
 from lftool import explore
 from lftool.analysis.geometry import Geometry, measure_geometry
-from lftool.analysis.view_order import AS_IS, reordered
+from lftool.analysis.view_order import AS_IS
 from lftool.batch.change import Progress
 from lftool.batch.series import typical_frame
 from lftool.io.gif import display_range, for_display
@@ -56,7 +56,7 @@ class Converting:
     def apply(self, field: LightField, found: Any, target: Path, progress: Progress) -> LightField:
         if self.disparity is not None:
             return self.picture(field, explore.refocus(field, self.disparity, self.aperture, found), target)
-        return in_order(field, found) if self.reorder else field
+        return reordered(field, found) if self.reorder else field
 
     def picture(self, field: LightField, image: np.ndarray, target: Path) -> LightField:
         pixels = image[None, None, ..., : field.signal_channels]
@@ -71,11 +71,13 @@ class Converting:
         return picture
 
 
-def in_order(field: LightField, geometry: Geometry) -> LightField:
-    """As `reordered`, with the pixels still unread."""
+def reordered(field: LightField, geometry: Geometry) -> LightField:
+    """`field` with its views in the corrected order, and its pixels still unread."""
+    if geometry.order == AS_IS:
+        return field.replace(view_order=AS_IS)
 
     def fetch(us: range, vs: range, *within: range) -> np.ndarray:
         return np.array([[field.pixels[*geometry.index[u, v].tolist(), *slices(*within)] for v in vs] for u in us])
 
-    empty = reordered(field.replace(pixels=np.zeros((*field.grid, 1, 1, field.channels))), geometry)
-    return empty.replace(pixels=LazyArray((*empty.grid, *field.shape[2:]), field.pixels.dtype, fetch))
+    pixels = LazyArray((*geometry.lit.shape, *field.shape[2:]), field.pixels.dtype, fetch)
+    return field.after({"step": "reorder", "view_order": geometry.order}, pixels).replace(view_order=AS_IS)

@@ -5,13 +5,10 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from lftool.batch.change import Progress
 from lftool.batch.series import survey_series
 from lftool.engine.job import Job
 from lftool.engine.options import parse_size
-from lftool.io.lazy import LazyArray, slices
 from lftool.io.stamps import digest
 from lftool.lightfield import LightField
 
@@ -66,14 +63,3 @@ class Restoring:
 
     def apply(self, field: LightField, found: Any, target: Path, progress: Progress) -> LightField:
         return self.job(field, progress, found)
-
-
-def residual_of(noisy: LightField, clean: LightField) -> LightField:
-    """What denoising removed, as floats in the input's units."""
-
-    def fetch(*spans: range) -> np.ndarray:
-        return np.subtract(noisy.pixels[slices(*spans)], clean.pixels[slices(*spans)], dtype=np.float32)
-
-    dtype = np.dtype(np.float32)
-    pixels = LazyArray((*noisy.shape[:4], noisy.signal_channels), dtype, fetch)
-    return clean.after({"step": "residual"}, pixels).replace(dtype=dtype, extra=None, black=0.0, source=None)

@@ -13,7 +13,6 @@ from lftool.batch.loading import bytes_in, loaded
 from lftool.batch.order import Order, digest_of
 from lftool.batch.outcome import Outcome
 from lftool.batch.overlap import light_bytes, overlapped
-from lftool.batch.restoring import residual_of
 from lftool.engine import memory
 from lftool.errors import UsageError
 from lftool.io import scratch, staging
@@ -22,6 +21,7 @@ from lftool.io.files import check_write, least_size, read, read_series, write
 from lftool.io.formats import GIF, IMAGE
 from lftool.io.lazy import Frames, reading
 from lftool.lightfield import LightField
+from lftool.quality.difference import residual_of
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ class Work:
         # Beside the result, the disk holds the frames of a series, and unrounded pixels that do not fit in memory.
         spare = self.output.bytes // count * len(self.missing()) if self.by_frame else 0
         if order.change.costly and (unrounded := bytes_in(self.outline)) > scratch.SMALL:
-            spare += unrounded * (unrounded > memory.room(order.change.memory) / 2)
+            spare += unrounded * memory.crowds(unrounded, memory.room(order.change.memory))
         if spare:
             with staging.writing(self.target):
                 staging.check_room(staging.existing_folder(self.target.parent), least_size(self.output) + spare)

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import typer
 
-from lftool.batch.inputs import expand
 from lftool.batch.options import BatchOptions
 from lftool.batch.order import Order
 from lftool.batch.outcome import Outcome
 from lftool.batch.run import run
 from lftool.cli.console import progress_bar, say
+from lftool.io.inputs import expand
 
 STYLES = {"done": None, "skipped": "dim", "failed": "red"}
 MOST_ROWS = 40

@@ -19,7 +19,7 @@ def command(
     Example: lftool info scene.h5
     """
     from lftool.io.files import read_series
-    from lftool.io.summary import summarise
+    from lftool.summary import summarise
 
     facts = summarise(read_series(source, lazy=True, **vars(reading)))
     if as_json:

@@ -45,7 +45,7 @@ def arrange(geometry: Geometry, method: Method, size: tuple[int, int], noisy: bo
         log.info("the views are too far apart to help each other: restoring each by itself")
     elif any(alignment.shifts):
         log.info("taking out a disparity of %s pixels a view", " and of ".join(map(str, alignment.shifts)))
-    lit = geometry.lit if geometry.lit.any() else ~geometry.lit
+    lit = geometry.lit
     together = lit_window(geometry, lit, method.min_grid)
     windows = [Window.alone(view) for view in (views if alignment.tolerance else geometry.index[~lit])]
     return windows + [replace(together, shift=shift, tolerance=alignment.tolerance) for shift in alignment.shifts[::-1]]

@@ -124,7 +124,7 @@ class Job:
     def view_in(self, field: LightField) -> tuple[int, int] | None:
         """The only view that is wanted, in the field's own order."""
         if isinstance(self.only_view, str):
-            return (field.grid[0] - 1) // 2, (field.grid[1] - 1) // 2
+            return field.centre
         if self.only_view and (self.only_view[0] >= field.grid[0] or self.only_view[1] >= field.grid[1]):
             raise UsageError(f"a {field.grid[0]}x{field.grid[1]} grid, counted from 0, has no view {self.only_view}")
         return self.only_view

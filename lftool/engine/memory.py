@@ -6,7 +6,7 @@ import psutil
 
 from lftool.io.scratch import DiskArray
 
-__all__ = ["DiskArray", "in_use", "room"]
+__all__ = ["DiskArray", "crowds", "in_use", "room"]
 
 MB = 2**20
 RESERVE = 160 * MB
@@ -27,3 +27,8 @@ def room(limit: int | None) -> int:
         if (text := path.read_text().strip()).isdigit():
             free = min(free, int(text) - in_use())
     return int(0.7 * free) if limit is None else min(limit - in_use() - RESERVE, int(0.9 * free))
+
+
+def crowds(size: int, room: int) -> bool:
+    """Whether a result of `size` bytes should go to disk. Small tiles would spend their time on margins."""
+    return room - size < min(0.7 * room, 1200 * MB)

@@ -33,6 +33,8 @@ log = logging.getLogger(__name__)
 
 NOTICEABLE = 1 / 255
 """Below this σ, as a share of the intensity scale, a field counts as clean."""
+FAR_OUT = 64
+"""On an offset of so many times their range, pixels that are finer than float32 get a float64 result."""
 
 
 def run(job: Job, field: LightField, survey: Survey, progress: Callable[[float], None]) -> LightField:
@@ -82,16 +84,17 @@ class Run:
     def allocate(self, shape: tuple[int, ...], least: float) -> tuple[Any, float]:
         """An empty result, and the memory that it leaves for tiles, which is `least` or more."""
         limit = parse_size(self.job.running.memory)
-        room, size = memory.room(limit), 4 * prod(shape)
+        far_out = abs(self.survey.low) > FAR_OUT * self.survey.span
+        dtype = np.result_type(self.field.pixels.dtype, np.float32) if far_out else np.dtype(np.float32)
+        room, size = memory.room(limit), dtype.itemsize * prod(shape)
         least = least if self.device.type != "cuda" else 0
         if room < least:
             if limit is None or limit - memory.in_use() - memory.RESERVE >= least:
                 raise LFToolError("too little memory is free; close other programs, or take fewer views with --views")
             need = int(limit - room + least) // memory.MB
             raise LFToolError(f"--memory is too small for this job: give it at least {need + 50}M")
-        # Small tiles spend their time on margins, so a result that would crowd them goes to disk.
-        in_memory = room - size >= max(least, min(0.7 * room, 1200 * memory.MB))
-        result = np.empty(shape, np.float32) if in_memory else memory.DiskArray(shape, ALLOWANCE.get().folder)
+        in_memory = room - size >= least and not memory.crowds(size, room)
+        result = np.empty(shape, dtype) if in_memory else memory.DiskArray(shape, ALLOWANCE.get().folder, dtype)
         room -= size * in_memory
         return result, room if limit else min(room, max(least, memory.ENOUGH))
 

@@ -106,16 +106,18 @@ class Runner:
             restored = part.function(tile, lambda done: self.progress(start + share * done))
             if not restored.sum().isfinite():
                 raise LFToolError("the method gave NaN or infinite pixels; check --weights, or try --precision float32")
-            values, low = restored.cpu(), torch.tensor(self.low)
+            values = restored.cpu()
             opacity = part.opacity(tile).cpu() if part.opacity else None
             for here, there in canvas.pieces(core, self.scale):
                 piece, there = values[in_grid(here, values.shape)], in_grid(there, self.result.shape)
                 # In memory this is a view, and storing it back costs nothing.
                 target = self.result[there]
+                out = torch.from_numpy(target)
+                low = out.new_full((1,), self.low)
                 if opacity is None:
-                    torch.add(low, piece, alpha=self.span, out=torch.from_numpy(target))
+                    torch.add(low, piece, alpha=self.span, out=out)
                 else:
-                    torch.from_numpy(target).lerp_(low.add(piece, alpha=self.span), opacity[here])
+                    out.lerp_(low.add(piece, alpha=self.span), opacity[here].to(out.dtype))
                 self.result[there] = target
 
 

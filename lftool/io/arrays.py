@@ -16,9 +16,9 @@ from lftool.io.axes import grid_of_count, guess_axes
 from lftool.io.decoded import decoded_once
 from lftool.io.lazy import Frames, LazyArray, chunks_of, slices, window
 from lftool.io.options import Grid, Request
-from lftool.io.packings import unpack
 from lftool.io.record import attributes
 from lftool.lightfield import LightField, Pixels, Source, is_wide_integer
+from lftool.packings import unpack
 
 log = logging.getLogger(__name__)
 

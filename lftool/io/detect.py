@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lftool import registry
 from lftool.errors import LFToolError, UsageError
-from lftool.io.format import Format
+from lftool.format import Format
 from lftool.io.formats import FOLDER, ZARR
 
 ZARR_MARKS = ("zarr.json", ".zarray", ".zgroup")

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lftool.errors import LFToolError
+from lftool.format import Format, Writer
 from lftool.io import limits, staging, stamps
 from lftool.io.decoded import decoded_once
 from lftool.io.detect import format_to_read, format_to_write, is_zarr
-from lftool.io.format import Format, Writer
 from lftool.io.formats import FOLDER, GIF, IMAGE, ZARR
 from lftool.io.lazy import Frames, LazyArray, reading, slices
 from lftool.io.options import ReadOptions, Request, WriteOptions, options_of, parse_axes, parse_grid

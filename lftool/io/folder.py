@@ -14,8 +14,8 @@ import numpy as np
 
 from lftool.cores import usable_cores
 from lftool.errors import LFToolError
+from lftool.format import Writer
 from lftool.io import parameters
-from lftool.io.format import Writer
 from lftool.io.lazy import Frames, LazyArray, reading, slices
 from lftool.io.naming import LOSSY
 from lftool.io.options import Request

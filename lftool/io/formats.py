@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from lftool.format import Format
 from lftool.hooks import hookimpl
-from lftool.io.format import Format
 
 FOLDER = Format("folder", "lftool.io.folder", ())
 IMAGE = Format(

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from lftool.errors import LFToolError
-from lftool.io.format import Writer
+from lftool.format import Writer
 from lftool.io.output import Output
 from lftool.lightfield import LightField, to_dtype
 

@@ -9,8 +9,8 @@ from typing import Any
 import h5py
 import numpy as np
 
+from lftool.format import Writer
 from lftool.io.arrays import frames_of
-from lftool.io.format import Writer
 from lftool.io.keys import DEFAULT_KEY, choose_keys
 from lftool.io.lazy import LazyArray, slices, stacked
 from lftool.io.options import Request

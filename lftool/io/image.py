@@ -8,9 +8,9 @@ from typing import Any
 from PIL.PngImagePlugin import PngImageFile
 
 from lftool.errors import LFToolError
+from lftool.format import Writer
 from lftool.io import quilt
 from lftool.io.arrays import frames_of
-from lftool.io.format import Writer
 from lftool.io.lazy import LazyArray
 from lftool.io.options import Request
 from lftool.io.output import Output

@@ -12,9 +12,9 @@ import h5py
 import numpy as np
 
 from lftool.errors import LFToolError
+from lftool.format import Writer
 from lftool.io import hdf5
 from lftool.io.arrays import frames_of
-from lftool.io.format import Writer
 from lftool.io.keys import DEFAULT_KEY, choose_keys
 from lftool.io.lazy import BAND_BYTES, stacked, transposed
 from lftool.io.limits import check_memory

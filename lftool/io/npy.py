@@ -10,8 +10,8 @@ import numpy as np
 from numpy.lib import format as npy
 
 from lftool.errors import LFToolError
+from lftool.format import Writer
 from lftool.io.arrays import frames_of
-from lftool.io.format import Writer
 from lftool.io.lazy import raw_array, transposed
 from lftool.io.limits import MAX_SAMPLES, check_count
 from lftool.io.options import Request

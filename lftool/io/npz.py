@@ -10,8 +10,8 @@ from zipfile import ZipFile
 import numpy as np
 
 from lftool.errors import LFToolError
+from lftool.format import Writer
 from lftool.io.arrays import frames_of
-from lftool.io.format import Writer
 from lftool.io.keys import DEFAULT_KEY, choose_keys
 from lftool.io.lazy import stacked, transposed
 from lftool.io.limits import MAX_SAMPLES, check_count

@@ -9,7 +9,7 @@ import numpy as np
 from lftool.io import quilt
 from lftool.io.lazy import BAND_BYTES, LazyArray, slices
 from lftool.io.output import Output
-from lftool.io.packings import pack, packed_shape
+from lftool.packings import pack, packed_shape
 
 AXES = {"views": "uvhwc", "stack": "nhwc", "lenslet": "hwc", "mosaic": "hwc", "quilt": "hwc"}
 

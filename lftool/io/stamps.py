@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from lftool.errors import LFToolError
+from lftool.format import Format
 from lftool.io.detect import format_to_read
-from lftool.io.format import Format
 from lftool.io.formats import IMAGE
 from lftool.io.lazy import reading
 from lftool.io.output import Output

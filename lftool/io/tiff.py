@@ -17,9 +17,9 @@ from xml.etree import ElementTree
 import tifffile
 
 from lftool.errors import LFToolError
+from lftool.format import Writer
 from lftool.io import limits
 from lftool.io.arrays import frames_of
-from lftool.io.format import Writer
 from lftool.io.lazy import LazyArray, raw_array, slices
 from lftool.io.options import Request
 from lftool.io.output import Output

@@ -13,8 +13,8 @@ from zarr.core.sync import sync
 from zarr.storage import LocalStore
 
 from lftool.errors import LFToolError
+from lftool.format import Writer
 from lftool.io.arrays import frames_of
-from lftool.io.format import Writer
 from lftool.io.keys import choose_keys
 from lftool.io.lazy import LazyArray, slices, stacked
 from lftool.io.options import Request

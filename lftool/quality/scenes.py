@@ -8,12 +8,12 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from lftool.batch.inputs import expand
 from lftool.errors import LFToolError
 from lftool.io.detect import by_ending, format_to_read
 from lftool.io.files import read_series
 from lftool.io.folder import frame_name
 from lftool.io.formats import IMAGE
+from lftool.io.inputs import expand
 from lftool.io.lazy import reading
 from lftool.io.naming import split_path
 from lftool.io.options import ReadOptions

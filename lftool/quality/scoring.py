@@ -50,7 +50,7 @@ class Pair:
         self.size = whole[0] - 2 * scoring.border, whole[1] - 2 * scoring.border
         if whole != reference.size:
             log.info("the reference is cut to the result's %s pixels, at the bottom and right", by(whole))
-        self.centre = (self.grid[0] - 1) // 2, (self.grid[1] - 1) // 2
+        self.centre = reference.centre
         self.rgb = reference.colour == "rgb"
         self.luma = self.rgb and (scoring.channel == "luma" or (scoring.channel == "auto" and scoring.basiclfsr))
         self.reading = Lock()

@@ -24,7 +24,9 @@ class Goal:
         "The noise to add, as in 20 or 12counts, or mixed for many levels. Without --scale: train a denoiser.", "S"
     )
     reduction: str | None = option(
-        "How the views are made smaller, as in lftool degrade. Default: as for --from, or else bicubic.", "KIND"
+        "How the views are made smaller: as in lftool degrade, or mixed for both bicubic and box. "
+        "Default: as for --from, or else bicubic.",
+        "KIND",
     )
     noise: str | None = option("white, poisson, lenslet or mixed. Default: white at one level, else mixed.", "KIND")
     start: str | Path | None = option(
@@ -35,8 +37,8 @@ class Goal:
 
     def __post_init__(self) -> None:
         choose("--preset", self.preset, ("fast", "paper"))
-        if self.reduction is not None:
-            Degrading(reduction=self.reduction)
+        if self.reduction not in (None, MIXED):
+            Degrading(reduction=str(self.reduction))
         if self.noise not in (None, MIXED):
             Degrading(noise=str(self.noise))
         if self.sigma not in (None, MIXED) and parse_sigma(str(self.sigma), 1) is None:

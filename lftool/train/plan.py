@@ -33,7 +33,7 @@ def make_plan(goal: Goal, data: Data) -> Plan:
     said = about(origin) if origin else None
     method, scale = choose_method(goal, data, said)
     check_degradation(goal, data, method)
-    simulated = said is not None and said.degradation.startswith(("bicubic", "box", "gaussian"))
+    simulated = said is not None and said.degradation.startswith(("bicubic", "box", "gaussian", MIXED))
     reduction = goal.reduction or (said.degradation.partition(",")[0] if said and simulated else "bicubic")
     if goal.start is None:
         origin = method.shipped(reduction).get(scale)

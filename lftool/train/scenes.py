@@ -61,7 +61,7 @@ class Views:
         self.field = field
         self.found: Survey = survey(field, replace(method, uses_views=True), sigma)
         geometry = self.found.geometry
-        box = lit_box(geometry.lit if geometry.lit.any() else ~geometry.lit)
+        box = lit_box(geometry.lit)
         self.index, self.gain = geometry.index[box], geometry.gain[box]
         self.grid: Grid = self.index.shape[0], self.index.shape[1]
         self.disparity = float(np.median(geometry.disparities)) if len(geometry.disparities) else 0.0
@@ -144,7 +144,7 @@ def paired_scenes(
 
 def exposure_ratio(degraded: LightField, clean: LightField, scale: int) -> float:
     """What brings the clean field to the other's units and exposure. Refuses a pair that shows two scenes."""
-    centre, cell = (degraded.grid[0] // 2, degraded.grid[1] // 2), max(1, min(degraded.size) // 8)
+    centre, cell = degraded.centre, max(1, min(degraded.size) // 8)
     small, large = (
         F.avg_pool2d(torch.from_numpy(field.pixels[centre][..., : field.signal_channels].mean(-1, float))[None], side)
         - field.black

@@ -13,6 +13,7 @@ from torch import Tensor
 from lftool.quality.reduction import reduce
 from lftool.train.learner import Batch, Grid, Recipe
 from lftool.train.noise import add_noise
+from lftool.train.options import MIXED
 from lftool.train.patches import Draw, cut, cut_and_turn, fits, pick, recoloured
 from lftool.train.plan import Plan
 from lftool.train.rendered import render_patch
@@ -107,8 +108,10 @@ class Simulated(Source):
         clean = clean_patch(scene, grid, side * plan.scale, channels, self.recipe.shear, self.textures, draw)
         if not plan.paper and draw.chance(0.35):
             clean = clean.clamp(min=0) ** draw.random.uniform(0.65, 1.25)
-        small = reduce(clean, plan.scale, plan.reduction) if plan.scale > 1 else clean
-        return *add_noise(small, plan.noise, scene.sigma if scene else self.sigma, plan.scale > 1, draw), clean
+        reduction = draw.random.choice(["bicubic", "box"]) if plan.reduction == MIXED else plan.reduction
+        small = reduce(clean, plan.scale, reduction) if plan.scale > 1 else clean
+        noisy, sigma, mean = add_noise(small, plan.noise, scene.sigma if scene else self.sigma, plan.scale > 1, draw)
+        return noisy, sigma, clean if plan.scale > 1 else mean
 
 
 def clean_patch(

@@ -75,7 +75,7 @@ def pixel_size_of(layer: Image) -> dict[str, Any]:
 
 def contrast_limits(field: LightField) -> tuple[float, float]:
     """Black to white, unless the central view uses little of that range or lies far outside it."""
-    view = field.pixels[(field.grid[0] - 1) // 2, (field.grid[1] - 1) // 2][..., : field.signal_channels]
+    view = field.pixels[field.centre][..., : field.signal_channels]
     values = view[np.isfinite(view)]
     low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 0.0)
     fair = high - low > field.white / 4 and -1.5 * field.white < low and high < 2.5 * field.white
@@ -117,7 +117,7 @@ def welcome(viewer: Viewer, layer: Image) -> None:
     """Show a newly opened field whole, at its central view and its first frame."""
     if shown := shown_by(layer):
         viewer.dims.axis_labels = (*viewer.dims.axis_labels[: -len(shown.axes)], *shown.axes)
-        go_to(viewer, layer, (*[0] * (len(shown.axes) - 4), *((n - 1) // 2 for n in shown.first.grid)))
+        go_to(viewer, layer, (*[0] * (len(shown.axes) - 4), *shown.first.centre))
         viewer.reset_view(**{"layers": [layer]} if "layers" in inspect.signature(viewer.reset_view).parameters else {})
 
 

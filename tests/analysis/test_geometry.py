@@ -7,7 +7,8 @@ from support import scene
 import lftool
 from lftool.analysis.geometry import measure_geometry
 from lftool.analysis.parallax import ORDERS
-from lftool.analysis.view_order import check_order, order_index, reordered
+from lftool.analysis.view_order import check_order, order_index
+from lftool.batch.converting import reordered
 from lftool.errors import UsageError
 from lftool.lightfield import LightField
 
@@ -110,7 +111,8 @@ def test_a_stated_order_overrides_and_reordered_undoes_it():
     pixels = scene((4, 6), SIZE)
     assert measure(pixels[:, ::-1], view_order="as-is").order == "as-is"
     for stated in ("auto", "swap"):
-        field = reordered(LightField.of(pixels.swapaxes(0, 1), view_order=stated))
+        swapped = LightField.of(pixels.swapaxes(0, 1), view_order=stated)
+        field = reordered(swapped, measure_geometry(swapped))
         assert field.view_order == "as-is"
         assert np.array_equal(field, pixels)
 

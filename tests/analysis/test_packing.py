@@ -10,7 +10,7 @@ from support import scene
 from lftool.analysis import lenslets as lenslets_module
 from lftool.analysis.packing import find_packing
 from lftool.errors import LFToolError
-from lftool.io.packings import pack
+from lftool.packings import pack
 
 
 def photograph():

@@ -7,9 +7,9 @@ import pytest
 import tifffile
 
 import lftool
-from lftool.batch.inputs import expand
 from lftool.batch.overlap import overlapped
 from lftool.engine.job import Job
+from lftool.io.inputs import expand
 from lftool.io.options import ReadOptions
 
 X2 = "--scale", 2, "--method", "bicubic"

@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 from lftool import LFToolError, read, read_series, write
 from lftool.batch import loading
 from lftool.io import decoded, folder, lazy, limits, scratch, tiff
-from lftool.io.packings import pack
+from lftool.packings import pack
 
 PIXELS = np.random.default_rng(0).integers(0, 255, (5, 5, 200, 200, 3), np.uint8)
 SHAPE = 4, 9, 11

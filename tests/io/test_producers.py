@@ -14,7 +14,7 @@ from lftool import LFToolError, LightField, read, write
 from lftool.io import tiff
 from lftool.io.files import read_series
 from lftool.io.naming import result_path
-from lftool.io.packings import pack
+from lftool.packings import pack
 from lftool.render import render_scene
 
 

@@ -10,7 +10,7 @@ from lftool import LFToolError, LightField, read, write
 from lftool.io import lazy, packed, pictures
 from lftool.io.files import read_series
 from lftool.io.lazy import Frames
-from lftool.io.packings import pack, unpack
+from lftool.packings import pack, unpack
 
 EVERY_DTYPE = ["uint8", "uint16", "int16", "uint32", "float16", "float32", "float64"]
 ANY_ARRAY = ["f.h5", "f.mat", "f.tif", "f.ome.tif", "f.npy", "f.npz", "f.zarr"]

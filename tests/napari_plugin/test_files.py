@@ -9,7 +9,7 @@ from PIL import Image
 import lftool
 from lftool import LightField
 from lftool.io.files import read_series
-from lftool.io.packings import pack
+from lftool.packings import pack
 
 
 @pytest.mark.parametrize("name", ["a.h5", "a.tif", "a.npy", "a.npz", "a.mat", "a.zarr"])

@@ -89,7 +89,7 @@ def test_the_lit_box_of_a_round_pupil_is_the_square_inside_it():
 def test_the_sigma_map_is_that_of_the_noise(scene, kind, channels):
     clean = torch.from_numpy(scene[..., :channels])
     for key in range(4):
-        noisy, sigma = add_noise(clean, kind, 0.05, False, Draw.of([key], CPU))
+        noisy, sigma, _ = add_noise(clean, kind, 0.05, False, Draw.of([key], CPU))
         noise, sigma = as_seen(noisy - clean, sigma, channels)
         assert (noise / sigma).std((0, 1, 2, 3)).numpy() == pytest.approx(1, abs=0.15)
 

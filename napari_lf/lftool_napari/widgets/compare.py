@@ -129,7 +129,7 @@ class Compare(Panel):
 
         def work(progress: Progress) -> tuple[Shown, float]:
             shown = Shown(Frames(counts[0], lambda time: difference(first.frame(time), second.frame(time))))
-            view = np.abs(shown.first.pixels[tuple((n - 1) // 2 for n in shown.first.grid)])
+            view = np.abs(shown.first.pixels[shown.first.centre])
             return shown, float(np.percentile(np.nan_to_num(view), 99.5)) or shown.first.white / 255
 
         def finish(result: tuple[Shown, float]) -> str:

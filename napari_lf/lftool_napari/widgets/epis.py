@@ -125,7 +125,7 @@ class Epis(QWidget):
                 strip.fill(strip.pixels[:0], 0)
             return
         *before, u, v = layers.place_in(self.viewer, layer)
-        time, channel = before[0] if "t" in shown.axes else 0, before[-1] if "c" in shown.axes else 0
+        time, channel = layers.frame_in(self.viewer, layer, shown), before[-1] if "c" in shown.axes else 0
         (y, x), geometry = self.point(layer, shown.first.size), self.explore.geometry_found
 
         def done(task: Task) -> None:

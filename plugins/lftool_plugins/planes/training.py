@@ -24,5 +24,5 @@ def learner(lesson: Lesson) -> Learner:
         return root_mean_square(restored(net, batch.pixels, batch.sigma, lambda share: None) - batch.target)
 
     denoiser = lesson.scale == 1
-    recipe = Recipe(patch=64 if denoiser else 32, batch=1, grids=GRIDS, gpu_batch=7, batch_views=25, colour=denoiser)
+    recipe = Recipe(patch=32 if denoiser else 16, batch=4, grids=GRIDS, gpu_batch=28, batch_views=25, colour=denoiser)
     return Learner(net, [(loss, 1)], recipe, hidden=["body"])

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lftool.errors import LFToolError, UsageError
-from lftool.io.options import Request
 from lftool.lightfield import LightField
 
 if TYPE_CHECKING:
+    from lftool.io.options import Request
     from lftool.io.output import Output
 
 Writer = Callable[[Path], None]
@@ -19,6 +19,8 @@ Writer = Callable[[Path], None]
 
 @dataclass(frozen=True)
 class Format:
+    """One kind of file. Selecting views, converting pixels and writing safely are lftool's work."""
+
     name: str
     module: str
     """Imported on first use. It has the function `read` or `prepare` or both, which are called as below, and
@@ -30,7 +32,7 @@ class Format:
     lazy: bool = False
     """Whether parts of a file are quick to read. If not, each view is read once, whole, and kept."""
 
-    def read(self, path: Path, request: Request) -> Sequence[LightField]:
+    def read(self, path: Path, request: "Request") -> Sequence[LightField]:
         """The frames of a file. The caller applies --views, --crop, --channels, --view-order and --white."""
         if not self.reads:
             raise LFToolError(f"{self.name} files are written only to be looked at, and cannot be read")
