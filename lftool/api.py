@@ -35,6 +35,7 @@ def sr(
 
     The other arguments and the result are those of `denoise`. A `sigma` of 0 says that the field is clean.
     `degradation` chooses among the shipped weights: "bicubic", "box", or "auto" for what the field's history records.
+    With no record, "auto" takes weights that were trained on both.
     `weights` from `lftool train` bring their own method, scale and options.
     """
     run = options_of(RunOptions, running)

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
+import msgspec
 from safetensors import SafetensorError, safe_open
 
 from lftool.errors import LFToolError
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     import torch
 
 FORMAT_VERSION = 1
+Count = Annotated[int, msgspec.Meta(ge=1, le=128 * 128)]
 
 
 @dataclass(frozen=True)
@@ -22,14 +24,14 @@ class About:
 
     method: str
     task: str
-    scale: int
+    scale: Count
     degradation: str
     trained_on: tuple[str, ...]
     """The names of the real scenes that training saw."""
     version: int = FORMAT_VERSION
     options: Mapping[str, Any] = field(default_factory=dict)
     """The method's own options that these weights were trained with."""
-    min_grid: tuple[int, int] | None = None
+    min_grid: tuple[Count, Count] | None = None
     """The smallest grid that these weights take, if that is not the method's."""
     training: Mapping[str, Any] = field(default_factory=dict)
     """How they were made, for people to read."""
@@ -50,13 +52,8 @@ def about(path: Path) -> About | None:
         said = json.loads(text)
         if said["version"] > FORMAT_VERSION:
             raise LFToolError(f"{path} was made by a later lftool; upgrade to use it")
-        known = {item.name: said[item.name] for item in fields(About) if item.name in said}
-        known |= {"trained_on": tuple(map(str, said["trained_on"])), "options": dict(said.get("options", {}))}
-        if said.get("min_grid"):
-            rows, columns = map(int, said["min_grid"])
-            known["min_grid"] = rows, columns
-        return About(**known)
-    except (SafetensorError, ValueError, KeyError, TypeError) as error:
+        return msgspec.convert(said, About)
+    except (SafetensorError, msgspec.ValidationError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise LFToolError(f"{path} is not a whole checkpoint: {error}") from None
 
 

@@ -114,14 +114,14 @@ class Method:
     weights: Mapping[int, Path] = field(default_factory=dict)
     """The shipped weights for each of `scales`."""
     options: tuple[Option, ...] = ()
-    box_weights: Mapping[int, Path] = field(default_factory=dict)
-    """Shipped weights for pixels that are means over their area, if `weights` were trained on bicubic reduction."""
+    weights_for: Mapping[str, Mapping[int, Path]] = field(default_factory=dict)
+    """Shipped weights that beat `weights` on views that are known to be reduced by "bicubic" or by "box"."""
     train: "str | Callable[[Lesson], Learner] | None" = None
     """Makes the network and its loss for `lftool train`. It is written as `load` is."""
 
     def shipped(self, reduction: str) -> dict[int, Path]:
         """The shipped weights that suit a reduction best. A Gaussian's softness is nearer to box than to bicubic."""
-        return {**self.weights, **(self.box_weights if reduction != "bicubic" else {})}
+        return {**self.weights, **self.weights_for.get("box" if reduction.startswith("gaussian") else reduction, {})}
 
     def settings(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The value of every option: its default unless it is `given`."""

@@ -1,14 +1,18 @@
 import os
+import tomllib
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
+from support import EXAMPLE
 from typer.testing import CliRunner
 
 from lftool import registry
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=25, database=None, phases=[Phase.explicit, Phase.generate]
+)
 settings.load_profile("seeded")
 
 
@@ -49,3 +53,10 @@ def install_plugin(tmp_path, monkeypatch):
 
     yield install
     registry.installed.cache_clear()
+
+
+@pytest.fixture
+def example_plugin(install_plugin):
+    project = tomllib.loads((EXAMPLE / "pyproject.toml").read_text("utf-8"))["project"]
+    for module in project["entry-points"]["lftool"].values():
+        install_plugin(module, (EXAMPLE / f"{module}.py").read_text("utf-8"))

@@ -1,6 +1,7 @@
 """What many tests share."""
 
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -9,7 +10,10 @@ from lftool.quality.degrade import degrade
 from lftool.quality.metrics import psnr
 from lftool.render import render_scene
 
-__all__ = ["degrade", "each_view_alone", "psnr", "restore", "scene"]
+__all__ = ["EXAMPLE", "ROOT", "degrade", "each_view_alone", "psnr", "restore", "scene"]
+
+ROOT = Path(__file__).parents[1]
+EXAMPLE = ROOT / "examples/lftool-example"
 
 
 @cache

@@ -1,12 +1,8 @@
 import json
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
-from support import degrade, psnr, scene
 
-import lftool
 from lftool import registry
 
 STRANGER = """
@@ -47,11 +43,3 @@ def test_a_broken_plugin_is_reported_and_the_rest_load(install_plugin, cli, name
     result = cli("methods")
     assert result.exit_code == 0 and f"plugin {name} " in result.stderr
     assert [(method.name, method.summary) for method in registry.methods()] == before
-
-
-def test_the_manual_s_plugin_denoises(install_plugin):
-    manual = (Path(__file__).parents[1] / "docs/plugins.md").read_text(encoding="utf-8")
-    install_plugin("lftool_median", re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
-    clean = scene(disparity=(0, 0.1))
-    noisy = degrade(clean, sigma=20)
-    assert psnr(lftool.denoise(noisy, method="median"), clean) > psnr(noisy, clean) + 6

@@ -63,4 +63,4 @@ def lines(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
         settings = (
             f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}" for name, value in shown.items()
         )
-        yield "" if number else "history", f"{step['step']}: {', '.join(settings)}"
+        yield "" if number else "history", f"{step.get('step')}: {', '.join(settings)}"

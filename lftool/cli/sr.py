@@ -21,7 +21,7 @@ def command(
         str,
         typer.Option(
             help="What made the pixels, to choose the weights by: bicubic, box (a sensor's means), or auto for what "
-            "the file records.",
+            "the file records, or else weights for both.",
             metavar="KIND",
         ),
     ] = "auto",

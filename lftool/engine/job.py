@@ -24,8 +24,6 @@ from lftool.sigma import parse_sigma
 if TYPE_CHECKING:
     from lftool.engine.survey import Survey
 
-UNKNOWN_DEGRADATION = "bicubic"
-"""Which weights enlarge a field that does not record how it was made small."""
 DEGRADATIONS = ("auto", "bicubic", "box")
 
 Sigma = float | str | NoiseModel
@@ -82,8 +80,7 @@ class Job:
 
     @cached_property
     def steps(self) -> list[Step]:
-        reduction = UNKNOWN_DEGRADATION if self.degradation == "auto" else self.degradation
-        return plan_steps(self.method, self.scale, self.running.weights, reduction)
+        return plan_steps(self.method, self.scale, self.running.weights, self.degradation)
 
     def suited_to(self, field: LightField) -> "Job":
         """This job with the degradation that `field` records, unless one was asked for."""

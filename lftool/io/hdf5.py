@@ -19,6 +19,9 @@ from lftool.io.packed import Packed
 from lftool.io.record import NAME, parse_record
 from lftool.lightfield import LightField, Source
 
+AS_IN_PAPERS = {"history": ({"step": "degrade", "scale": None, "reduction": "bicubic"},)}
+"""How BasicLFSR and LF-InterNet make their low-resolution views."""
+
 
 def datasets(file: h5py.File) -> dict[str, h5py.Dataset]:
     found = {}
@@ -70,7 +73,7 @@ def recognise(
         key = "Lr_SAI_y" if request.low_resolution or "Hr_SAI_y" not in found else "Hr_SAI_y"
     if key is None and request.low_resolution and {"data", "LFgt"} <= found.keys():
         grid = found["LFgt"].shape[:-3:-1]
-        return ["data"], {"axes": "wh", "layout": "lenslet", "grid": grid, "read_only": True}
+        return ["data"], {"axes": "wh", "layout": "lenslet", "grid": grid, "read_only": True} | AS_IN_PAPERS
     group = file.get(key or DEFAULT_KEY)
     if isinstance(group, h5py.Group) and "cams_v" in group.attrs:
         keys = [f"{group.name[1:]}/{name}" for name in (["bw"] if "bw" in group else "rgb")]
@@ -81,7 +84,8 @@ def recognise(
     if keys[0] in ("Lr_SAI_y", "Hr_SAI_y"):
         match = re.search(r".*SR_(\d+)x(\d+)_\d+x", str(path.resolve().parent), re.IGNORECASE | re.DOTALL)
         grid = (int(match[1]), int(match[2])) if match else ()
-        return keys, {"axes": "wh", "layout": "mosaic", "grid": grid or None, "read_only": True}
+        stated = {"axes": "wh", "layout": "mosaic", "grid": grid or None, "read_only": True}
+        return keys, stated | (AS_IN_PAPERS if keys[0] == "Lr_SAI_y" else {})
     if dataset.ndim in (4, 5) and not keys[1:] and ("MATLAB_class" in dataset.attrs or keys == ["LFgt"]):
         return keys, {"axes": "cwhvu"[-dataset.ndim :]}
     if keys == ["LF"] and {"vRes", "hRes"} <= file.attrs.keys() and dataset.dtype != np.uint8:
@@ -100,15 +104,17 @@ def prepare(output: Output) -> Writer:
         keys, packed = [DEFAULT_KEY], Packed(output, output.options.out_layout or "views")
 
     def write(path: Path) -> None:
-        with writable(path) as file:
+        # Version 1.8 has checksums and large attributes. Strings have a fixed length, since HDF5 can loop for ever on
+        # a damaged heap of the other kind.
+        with writable(path, libver="v108") as file:
             arrays = [file.create_dataset(key, packed.shape[: -1 if keys[1:] else None], packed.dtype) for key in keys]
             if original:
                 with h5py.File(original, "r") as old:
                     copy_others(old, file, output.replaced)
                 resize_attributes(file, output)
-            file.attrs[NAME] = packed.record(keys=keys)
+            file.attrs[NAME] = np.bytes_(packed.record(keys=keys))
             if not keys[1:] and not (output.origin and "axes" in arrays[0].attrs):
-                arrays[0].attrs["axes"] = packed.axes
+                arrays[0].attrs["axes"] = np.bytes_(packed.axes)
             packed.fill(*arrays)
 
     return write

@@ -2,22 +2,21 @@
 
 import logging
 import shutil
-import struct
 from collections.abc import Collection, Sequence
 from math import prod
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import h5py
 import numpy as np
 
-from lftool.errors import LFToolError
 from lftool.format import Writer
 from lftool.io import hdf5
 from lftool.io.arrays import frames_of
 from lftool.io.keys import DEFAULT_KEY, choose_keys
-from lftool.io.lazy import BAND_BYTES, stacked, transposed
+from lftool.io.lazy import stacked, transposed
 from lftool.io.limits import check_memory
+from lftool.io.matlab_bytes import DTYPES, INTEGERS, check_v5_tags, class_of, copy_v5_variables, start_v5_array
 from lftool.io.options import Request
 from lftool.io.output import Output
 from lftool.io.packed import Packed
@@ -27,10 +26,6 @@ from lftool.lightfield import LightField, Pixels, Source
 
 log = logging.getLogger(__name__)
 
-INTEGERS = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64")
-DTYPES = {"double": "float64", "single": "float32"} | {name: name for name in INTEGERS}
-"""By MATLAB class, in the order of the classes' numbers, which start at 6."""
-V5_DATA_TYPES = dict(zip(DTYPES.values(), (9, 7, 1, 2, 3, 4, 5, 6, 12, 13), strict=True))
 V5_BYTES = 2**31 - 1024
 TOOLBOX_VARIABLES = {"LFMetadata", "DecodeOptions", "RectOptions"}
 
@@ -49,6 +44,7 @@ def read_record(path: Path) -> dict[str, Any]:
 
     if h5py.is_hdf5(path):
         return hdf5.read_record(path)
+    check_v5_tags(path)
     found = loadmat(path, variable_names=[NAME])
     return parse_record(str(found[NAME].item())) if NAME in found else {}
 
@@ -77,6 +73,7 @@ def read_v73(path: Path, key: str | None) -> tuple[dict[str, Pixels], list[str],
 def read_v5(path: Path, key: str | None) -> tuple[dict[str, Pixels], list[str], dict[str, Any]]:
     from scipy.io import loadmat, whosmat
 
+    check_v5_tags(path)
     variables = {name: (shape, kind) for name, shape, kind in whosmat(path)}
 
     def load(name: str) -> np.ndarray:
@@ -133,10 +130,6 @@ def header(version: str) -> bytes:
     return text.encode().ljust(116) + bytes(8) + (b"\0\1IM" if version == "5" else b"\0\2IM")
 
 
-def class_of(dtype: np.dtype) -> str:
-    return next(kind for kind, name in DTYPES.items() if name == dtype.name)
-
-
 def write_v73(path: Path, packed: Packed, keys: list[str], record: str, original: Path | None) -> None:
     if original:  # cells refer to other objects by their place in the file, so only a copy of all of it keeps them
         shutil.copyfile(original, path)
@@ -151,7 +144,7 @@ def write_v73(path: Path, packed: Packed, keys: list[str], record: str, original
             array.attrs["MATLAB_class"] = np.bytes_(class_of(packed.dtype))
             if array.parent.name != "/":
                 array.parent.attrs["MATLAB_class"] = np.bytes_("struct")
-        file.attrs[NAME] = record
+        file.attrs[NAME] = np.bytes_(record)
         packed.fill(*arrays)
     if not original:
         with path.open("r+b") as raw:
@@ -189,33 +182,3 @@ def write_v5(path: Path, packed: Packed, keys: list[str], record: str, original:
                 left -= file.write(part.data.cast("B"))
                 file.write(bytes(0 if left else -size % 8))
         savemat(file, {NAME: record})  # last, so that a truncated file has none
-
-
-def copy_v5_variables(original: Path, file: IO[bytes], wanted: list[bool]) -> None:
-    """As they are stored, a piece at a time. SciPy would load all of them, the field included."""
-    with original.open("rb") as old:
-        if old.read(128)[126:] != b"IM":
-            if any(wanted):
-                raise LFToolError("the input is big-endian, so its variables cannot be kept; write .h5")
-            return
-        for keep in wanted:
-            _, size = struct.unpack("<II", tag := old.read(8))
-            if keep:
-                file.write(tag)
-                file.writelines(old.read(min(BAND_BYTES, left)) for left in range(size, 0, -BAND_BYTES))
-            else:
-                old.seek(size, 1)
-
-
-def start_v5_array(file: IO[bytes], name: str, shape: tuple[int, ...], dtype: np.dtype) -> int:
-    """Write all of a variable but its values, and give their size. `savemat` would need two copies of the field."""
-
-    def element(kind: int, data: bytes) -> bytes:
-        return struct.pack("<II", kind, len(data)) + data + bytes(-len(data) % 8)
-
-    size = prod(shape) * dtype.itemsize
-    flags = struct.pack("<II", 6 + list(DTYPES).index(class_of(dtype)), 0)
-    start = element(6, flags) + element(5, np.array(shape, "<i4").tobytes()) + element(1, name.encode("latin-1"))
-    start += struct.pack("<II", V5_DATA_TYPES[dtype.name], size)
-    file.write(struct.pack("<II", 14, len(start) + size + -size % 8) + start)
-    return size

@@ -50,7 +50,8 @@ def split_name(path: Path, source: Source) -> tuple[str, str]:
     format = by_ending(path)
     if source.format == FOLDER.name or format is None:
         return path.name, ".zarr" if source.format == ZARR.name else ""
-    stem, ending = path.stem, path.suffix
+    length = max(len(ending) for ending in format.endings if path.name.lower().endswith(ending))
+    stem, ending = path.name[:-length], path.name[-length:]
     if not format.writes:
         return stem, ".h5"
     if ending.lower() in LOSSY:

@@ -4,12 +4,15 @@ import json
 from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
-from typing import Any
+from typing import Annotated, Any, Literal, TypedDict
 
+import msgspec
 import numpy as np
 
+from lftool.analysis.view_order import check_order
 from lftool.errors import LFToolError
-from lftool.lightfield import LightField
+from lftool.io.options import parse_axes
+from lftool.lightfield import Colour, Extra, LightField
 
 NAME = "lftool"
 """The attribute, variable or tag that holds the record."""
@@ -17,6 +20,38 @@ STAMP = "made"
 """The entry that says from which input, and with which options, a command made the file."""
 VERSION = 1
 ATTRIBUTES = ("white", "black", "colour", "extra", "pixel_size", "pixel_unit", "view_order", "history")
+
+Count = Annotated[int, msgspec.Meta(ge=1, le=2**40)]
+Level = Annotated[float, msgspec.Meta(gt=-1e38, lt=1e38)]
+
+
+class Step(TypedDict, total=False):
+    step: str
+
+
+class Stamp(TypedDict, total=False):
+    input: str
+    options: dict[str, Any]
+
+
+class Entries(TypedDict, total=False):
+    """What the entries that we act on must look like. People edit records, and files get damaged."""
+
+    grid: tuple[Count, Count]
+    tiles: tuple[Count, Count]
+    frames: Count
+    layout: Literal["views", "lenslet", "mosaic", "stack", "quilt"]
+    axes: str
+    keys: list[str]
+    white: float
+    black: Level
+    colour: Colour
+    extra: Extra | None
+    pixel_size: tuple[float, float] | None
+    pixel_unit: str | None
+    view_order: str
+    history: list[Step]
+    made: Stamp
 
 
 def record_of(field: LightField, **storage: Any) -> str:
@@ -41,12 +76,16 @@ def parse_record(text: str | bytes | None) -> dict[str, Any]:
         return {}
     try:
         record = json.loads(text)
-        newer = record["format_version"] > VERSION
+        if record["format_version"] > VERSION:
+            raise LFToolError(
+                f"it is in version {record['format_version']} of lftool's format; upgrade lftool to read it"
+            )
+        msgspec.convert(record, Entries)
+        parse_axes(record.get("axes"))
+        check_order(record.get("view_order", "auto"))
         record |= {name: tuple(record[name]) for name in ("grid", "pixel_size", "history") if record.get(name)}
-    except (ValueError, KeyError, TypeError) as error:
+    except (msgspec.ValidationError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise LFToolError(f"its {NAME} record is damaged ({error})") from error
-    if newer:
-        raise LFToolError(f"it is in version {record['format_version']} of lftool's format; upgrade lftool to read it")
     return record
 
 

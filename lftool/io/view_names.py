@@ -120,8 +120,13 @@ def index(files: Sequence[str], places: Sequence[object]) -> dict[object, str]:
 
 def evenly_spaced(numbers: Sequence[int]) -> range:
     """The shortest even run that has all of `numbers` in it: every other view of a larger grid is a grid too."""
-    low = min(numbers)
-    return range(low, max(numbers) + 1, gcd(*(number - low for number in numbers)) or 1)
+    low, high = min(numbers), max(numbers)
+    step = gcd(*(number - low for number in numbers)) or 1
+    if (high - low) // step >= MAX_VIEWS:
+        raise LFToolError(
+            f"its names' numbers leap from {low} to {high}; name views by row and column, as in 00_01.png"
+        )
+    return range(low, high + 1, step)
 
 
 def some(things: Sequence[str], count: int) -> str:

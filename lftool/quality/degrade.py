@@ -71,7 +71,7 @@ def check_degradation(scale: int, sigma: float | str) -> None:
 def true_noise(degraded: LightField) -> NoiseModel:
     """The noise that `degrade` has just added to a field, as `denoise` and `sr` take it for their `sigma`."""
     step: Mapping[str, Any] = degraded.history[-1] if degraded.history else {}
-    if step.get("step") != "degrade":
+    if step.get("step") != "degrade" or "sigma" not in step:
         raise UsageError("only a field that comes straight from degrade has a known noise")
     level = step["sigma"] * degraded.white / 255
     white = NoiseModel.uniform(degraded, level)

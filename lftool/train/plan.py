@@ -36,7 +36,7 @@ def make_plan(goal: Goal, data: Data) -> Plan:
     simulated = said is not None and said.degradation.startswith(("bicubic", "box", "gaussian", MIXED))
     reduction = goal.reduction or (said.degradation.partition(",")[0] if said and simulated else "bicubic")
     if goal.start is None:
-        origin = method.shipped(reduction).get(scale)
+        origin = (method.weights if data.degraded else method.shipped(reduction)).get(scale)
     wide = method.noise == "map"
     sigma = str(goal.sigma) if goal.sigma is not None else MIXED if wide else "0" if scale > 1 else "20"
     noise = goal.noise or (MIXED if sigma == MIXED else "white")

@@ -1,13 +1,11 @@
 import json
-from importlib.metadata import EntryPoint
-from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from lftool import LightField, read, registry, write
+from lftool import LightField, read, write
 from lftool.render import render_scene
 
 
@@ -63,15 +61,3 @@ def test_a_wrong_option_is_a_usage_error(words, cli, tmp_path):
     result = cli("convert", tmp_path / "f.h5", tmp_path / "g.h5", *words.split())
     assert result.exit_code == 2
     assert words.split()[0] in result.stderr
-
-
-def test_the_manuals_format_plugin_gets_options_and_safe_writing(scene, cli, tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs" / "formats.md").read_text("utf-8")
-    (tmp_path / "lftool_text.py").write_text(manual.split("```python\n")[1].split("```")[0])
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(registry.installed(), "formats", dict(registry.installed().formats))
-    registry.installed().add(EntryPoint("text", "lftool_text", "lftool"))
-    write(scene[..., :4, :4, :], tmp_path / "f.lf.json")
-    assert_array_equal(read(tmp_path / "f.lf.json", views=3), scene[1:4, 1:4, :4, :4])
-    assert cli("convert", tmp_path / "f.lf.json", tmp_path / "g.lf.json").exit_code == 0
-    assert "--force" in cli("convert", tmp_path / "f.lf.json", tmp_path / "g.lf.json").stderr

@@ -118,6 +118,18 @@ def test_a_strangers_method_gets_its_options_and_weights(user, folder, register,
     np.testing.assert_array_equal(run_command(cli, result, monkeypatch, tmp_path)[0], source.data)
 
 
+def test_the_example_plugin_s_format_and_method_are_offered(user, example_plugin, tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 255, (2, 2, 12, 12, 3), np.uint8)
+    lftool.write(pixels, tmp_path / "a.lf.json")
+    user.open(tmp_path / "a.lf.json")
+    sr = user.widget("Super-resolve")
+    sr.method.setCurrentText("unsharp")
+    sr.options.controls["amount"].setText("1")
+    user.click(sr.run_button)
+    expected = lftool.sr(pixels, sr.job().scale, method="unsharp", options={"amount": 1})
+    np.testing.assert_array_equal(user.viewer.layers[-1].data, expected)
+
+
 def test_chosen_weights_set_the_method_and_scale(user, monkeypatch):
     path = str(registry.get_method("sr", "reslf").weights[2])
     monkeypatch.setattr("qtpy.QtWidgets.QFileDialog.getOpenFileName", lambda *_: (path, ""))

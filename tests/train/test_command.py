@@ -83,8 +83,8 @@ def test_the_gaussian_reduction_is_a_blur_and_then_the_mean_of_each_block(scene,
     [
         ("box", "auto", "x2_box"),
         ("gaussian:1", "auto", "x2_box"),
-        ("bicubic", "auto", "x2"),
-        ("box", "bicubic", "x2"),
+        ("bicubic", "auto", "x2_bicubic"),
+        ("box", "bicubic", "x2_bicubic"),
         ("bicubic", "box", "x2_box"),
     ],
 )
@@ -95,9 +95,10 @@ def test_sr_follows_the_recorded_degradation_unless_told_otherwise(cli, here, sc
 
 
 @pytest.mark.parametrize("scale", [2, 4])
-def test_each_reduction_is_undone_best_by_its_own_weights(scene, scale):
+def test_each_reduction_is_undone_best_by_its_own_weights_and_the_default_lies_between(scene, scale):
     clean = scene[1:4, 1:4, ..., 1]
     for right, wrong in ("box", "bicubic"), ("bicubic", "box"):
         small = degrade(clean, scale, reduction=right)
-        good, bad = (psnr(lftool.sr(small, scale, sigma=0, degradation=kind), clean) for kind in (right, wrong))
-        assert good > bad + 0.1
+        kinds = right, "auto", wrong
+        good, default, bad = (psnr(lftool.sr(small, scale, sigma=0, degradation=kind), clean) for kind in kinds)
+        assert good > default > (good + bad) / 2

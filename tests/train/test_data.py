@@ -10,7 +10,7 @@ from lftool import LightField, registry
 from lftool.quality.degrade import degrade
 from lftool.render import render_scene
 from lftool.train.captures import noise_scenes
-from lftool.train.noise import add_noise
+from lftool.train.noise import add_noise, clipped
 from lftool.train.options import Effort
 from lftool.train.patches import Draw, cut, cut_and_turn
 from lftool.train.rendered import render_patch
@@ -92,6 +92,13 @@ def test_the_sigma_map_is_that_of_the_noise(scene, kind, channels):
         noisy, sigma, _ = add_noise(clean, kind, 0.05, False, Draw.of([key], CPU))
         noise, sigma = as_seen(noisy - clean, sigma, channels)
         assert (noise / sigma).std((0, 1, 2, 3)).numpy() == pytest.approx(1, abs=0.15)
+
+
+def test_the_target_of_clipped_noise_is_its_mean():
+    clean = torch.tensor([0, 0.05, 0.5, 0.95, 1]).view(5, 1, 1, 1, 1).expand(5, 1, 200, 200, 1)
+    noisy, sigma, mean = clipped(clean, 0.1, Draw.of([0], CPU))
+    torch.testing.assert_close(noisy.mean((1, 2, 3, 4)), mean[:, 0, 0, 0, 0], atol=0.002, rtol=0)
+    torch.testing.assert_close(noisy.std((1, 2, 3, 4)), sigma.mean((1, 2, 3, 4)), atol=0, rtol=0.05)
 
 
 def test_rendered_patches_have_the_same_parallax_on_both_axes():

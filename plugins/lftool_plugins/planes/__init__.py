@@ -23,7 +23,10 @@ def register_methods(register: Callable[[Method], None]) -> None:
             bytes_per_pixel=640,
             bfloat16=True,
             weights={scale: WEIGHTS / f"x{scale}.safetensors" for scale in (2, 4)},
-            box_weights={scale: WEIGHTS / f"x{scale}_box.safetensors" for scale in (2, 4)},
+            weights_for={
+                kind: {scale: WEIGHTS / f"x{scale}_{kind}.safetensors" for scale in (2, 4)}
+                for kind in ("bicubic", "box")
+            },
             train="lftool_plugins.planes.training:learner",
         )
     )
