@@ -3,9 +3,10 @@
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,8 @@ class Row:
     ratio: float | None = None
     """Against a peer or a limit; larger is better."""
     target: float | None = None
+    profile: Counter[str] = field(default_factory=Counter)
+    """The share of the time that each of torch's operations took."""
 
     @property
     def gap(self) -> float:
@@ -44,6 +47,29 @@ class Row:
 def table(rows: Iterable[Row]) -> str:
     head = "| Work | Input | Seconds | Peak MB | PSNR | Against | Ratio | Target |\n|---|---|--:|--:|--:|---|--:|--:|"
     return "\n".join([head, *map(str, sorted(rows, key=lambda row: row.gap))])
+
+
+def profiles(rows: Iterable[Row]) -> str:
+    """Where the time goes in the rows that miss their share of the convolution limit."""
+    lines = ["| Work | Input | Ratio | Convolutions alone | Shares of the time |\n|---|---|--:|--:|---|"]
+    for row in sorted(rows, key=lambda row: row.gap):
+        if row.gap < 1 and (convolutions := row.profile["convolution"]):
+            shares = ", ".join(f"{name} {share:.0%}" for name, share in row.profile.most_common(4))
+            lines.append(f"| {row.work} | {row.input} | {row.ratio:.2f} | {row.ratio / convolutions:.2f} | {shares} |")
+    return "\n".join(lines)
+
+
+@contextmanager
+def profiled() -> Iterator[Counter[str]]:
+    shares: Counter[str] = Counter()
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        start = time.perf_counter()
+        yield shares
+        microseconds = 1e6 * (time.perf_counter() - start)
+    for event in profile.key_averages():
+        name = "convolution" if "convolution" in event.key else event.key.rpartition(":")[2].strip("_")
+        shares[name] += event.self_cpu_time_total / microseconds
+    shares["outside torch"] = 1 - shares.total()
 
 
 def call(work: Callable[[], Any]) -> tuple[float, float, Any]:

@@ -1,6 +1,8 @@
 """The `lftool` command: its subcommands, and how errors become an exit status."""
 
+import atexit
 import functools
+import gc
 import io
 import logging
 import os
@@ -73,6 +75,9 @@ def root(
 
 def main() -> None:
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch then asks for huge pages, which fault far less often.
+    # Searching torch's objects for garbage, as they load and again at the end, takes a third of the start-up.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="backslashreplace")  # A Windows code page lacks σ, and letters of file names.
     app()

@@ -1,6 +1,7 @@
 """Running a network on RGB in the colour space that its method asks for."""
 
 from dataclasses import replace
+from math import gcd
 
 import numpy as np
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from lftool.colour import LUMA, OPPONENT
 from lftool.engine.images import box_mean, enlarge
+from lftool.engine.layers import fresh
 from lftool.method import Network, Tile
 
 # Luma, and red and blue less luma.
@@ -16,10 +18,16 @@ JOIN = np.linalg.inv(SPLIT)
 GUIDE_RADIUS = 2
 GUIDE_DAMPING = 3e-3
 CHROMA_REACH = GUIDE_RADIUS + 3
+PIECE = 1 << 18
+"""Chroma is enlarged for a few views at a time, of about so many pixels, so that its temporaries stay in cache."""
 
 
 def mixed(pixels: Tensor, matrix: np.ndarray) -> Tensor:
-    return pixels @ torch.from_numpy(matrix.T).to(pixels.device)
+    """Each row of `matrix` weighs the last axis. Four pixels are taken at once, since a thinner product is slow."""
+    group, result = gcd(pixels.shape[:-1].numel(), 4), fresh(pixels, (*pixels.shape[:-1], len(matrix)))
+    wide = torch.from_numpy(np.kron(np.eye(group, dtype=matrix.dtype), matrix.T)).to(pixels.device)
+    torch.mm(pixels.reshape(-1, len(wide)), wide, out=result.view(-1, wide.shape[1]))
+    return result
 
 
 def mixed_sigma(sigma: Tensor, colours: np.ndarray) -> Tensor:
@@ -45,11 +53,11 @@ def luma_alone(network: Network, tile: Tile, clean: Tensor | None = None) -> Ten
     small = tile.pixels if clean is None else clean
     if tile.view and luma.shape[:2] == (1, 1):
         small = small[tile.view][None, None]
-    result = luma.new_empty(*luma.shape[:4], 3)
+    result = fresh(luma, (*luma.shape[:4], 3))
     join = torch.from_numpy(JOIN.T).to(luma.device)
-    # Row by row of views, which keeps the temporaries small.
-    for row, sharp, out in zip(small, luma[..., 0], result, strict=True):
-        planes = mixed(row, SPLIT).movedim(-1, 1).contiguous()
+    views = int(np.clip(PIECE // luma.shape[2:].numel(), 1, luma.shape[1])) if luma.is_cpu else luma.shape[1]
+    for some, sharp, out in zip(*(x.flatten(0, 1).split(views) for x in (small, luma[..., 0], result)), strict=True):
+        planes = mixed(some, SPLIT).movedim(-1, 1).contiguous()
         chroma = following(planes[:, :1], planes[:, 1:], sharp[:, None])
         torch.matmul(torch.stack([sharp, *chroma.unbind(1)]).flatten(1).T, join, out=out.view(-1, 3))
     return result

@@ -1,7 +1,7 @@
 """Operations on each view of a (U, V, H, W, C) tensor by itself."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache
 from math import ceil
 
 import torch
@@ -22,9 +22,10 @@ def enlarge(views: Tensor, scale: int, mode: str = "bicubic") -> Tensor:
     """With pixel centres aligned and edges repeated. The networks were trained to add to this bicubic (a = -0.75)."""
     if scale == 1:
         return views
-    return per_view(views, partial(filtered, taps=enlarging_taps(scale, mode).to(views)))
+    return filtered(views, enlarging_taps(scale, mode).to(views))
 
 
+@cache
 def enlarging_taps(scale: int, mode: str) -> Tensor:
     """(BAND * scale, BAND + 4): how a band of the result follows from its rows and two more on each side."""
     impulses = torch.eye(BAND + 4)[None, None]
@@ -32,16 +33,20 @@ def enlarging_taps(scale: int, mode: str) -> Tensor:
     return spread[0, 0, 2 * scale : -2 * scale]
 
 
-def filtered(images: Tensor, taps: Tensor) -> Tensor:
-    """Both axes of (N, C, H, W) under `taps`, which make one band of the result from a band and its surroundings.
+def filtered(views: Tensor, taps: Tensor) -> Tensor:
+    """Both axes of (..., H, W, C) under `taps`, which make one band of the result from a band and its surroundings.
 
     Edges are repeated. On a CPU these matrix products are several times as fast as `interpolate` or a convolution.
     """
-    (height, width), scale, seen = images.shape[-2:], len(taps) // BAND, taps.shape[1]
-    edge = (seen - BAND) // 2
+    *lead, height, width, channels = views.shape
+    scale, seen, edge = len(taps) // BAND, taps.shape[1], (taps.shape[1] - BAND) // 2
+    images = views.reshape(-1, height, width, channels).movedim(-1, 1)
     padded = F.pad(images, (edge, edge + -width % BAND, edge, edge + -height % BAND), mode="replicate")
-    wide = (padded.unfold(-1, seen, BAND).contiguous() @ taps.T).flatten(-2)[..., : width * scale]
-    return (taps @ wide.unfold(-2, seen, BAND).mT).flatten(-3, -2)[..., : height * scale, :]
+    rows = padded.movedim(1, -1).flatten(2).unfold(-1, seen * channels, BAND * channels).contiguous()
+    across = torch.kron(taps.contiguous(), torch.eye(channels, device=taps.device))
+    wide = (rows @ across.T).flatten(-2)[..., : width * scale * channels]
+    tall = (taps @ wide.unfold(-2, seen, BAND).mT).flatten(-3, -2)[..., : height * scale, :]
+    return tall.view(*lead, height * scale, width * scale, channels)
 
 
 def reduce_to(views: Tensor, size: tuple[int, int]) -> Tensor:
@@ -67,7 +72,7 @@ def gaussian_radius(std: float) -> int:
 
 
 def gaussian_blur(images: Tensor, std: float) -> Tensor:
-    """(N, C, H, W) under a Gaussian that is cut at two standard deviations, with edges repeated."""
+    """(..., H, W, C) under a Gaussian that is cut at two standard deviations, with edges repeated."""
     radius = gaussian_radius(std)
     if radius == 0:
         return images

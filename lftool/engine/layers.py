@@ -1,6 +1,7 @@
 """The tuned convolution that the built-in networks are made of."""
 
 import platform
+from collections.abc import Sequence
 from math import prod
 
 import numpy as np
@@ -9,8 +10,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
-LARGE = 32 << 20
-"""From this many bytes the C library takes fresh pages for each allocation, where for fewer it reuses its own."""
+LARGE = 8 << 20
+"""From about this many bytes, the page faults of a new tensor cost more than clearing an old one."""
 
 
 def conv(
@@ -34,7 +35,8 @@ def conv(
     ones = [1] * len(padding)
     if onto is None:
         sides = (n + 2 * pad - taps + 1 for n, pad, taps in zip(x.shape[2:], padding, weight.shape[2:], strict=True))
-        onto = large_zeros((len(x), *sides, len(weight)), x.dtype)
+        if prod(shape := (len(x), *sides, len(weight))) * x.itemsize >= LARGE:
+            onto = fresh(x, shape).zero_().movedim(-1, 1)
     convolution = x, weight, bias, list(padding), ones, ones, 1
     if onto is None:
         return torch.ops.mkldnn._convolution_pointwise(*convolution, "relu" if relu else "none", [], "")
@@ -48,13 +50,14 @@ def blank(used: Tensor | None) -> Tensor | None:
     return used.zero_() if used is not None and used.nbytes >= LARGE and is_fused(used) else None
 
 
-def large_zeros(shape: tuple[int, ...], dtype: torch.dtype) -> Tensor | None:
-    """Channels-last zeros, if they are large. Unlike torch, NumPy asks for huge pages, which fault 512 times less."""
-    if (size := prod(shape) * dtype.itemsize) < LARGE:
-        return None
+def fresh(like: Tensor, shape: Sequence[int], dtype: torch.dtype | None = None) -> Tensor:
+    """As `like.new_empty`. Unlike torch, NumPy asks for huge pages, which fault 512 times less."""
+    dtype = dtype or like.dtype
+    if (size := prod(shape) * dtype.itemsize) < LARGE or like.device.type != "cpu":
+        return like.new_empty(shape, dtype=dtype)
     raw = torch.from_numpy(np.empty(size + 64, np.uint8))
     start = -raw.data_ptr() % 64  # Aligned to cache lines.
-    return raw[start : start + size].view(dtype).view(shape).zero_().movedim(-1, 1)
+    return raw[start : start + size].view(dtype).view(shape)
 
 
 def is_fused(x: Tensor) -> bool:

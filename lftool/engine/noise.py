@@ -14,7 +14,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from lftool.colour import OPPONENT
-from lftool.engine.colour import mixed_sigma
+from lftool.engine.colour import mixed, mixed_sigma
+from lftool.engine.layers import fresh
 
 Limits = tuple[float, float]
 
@@ -29,8 +30,11 @@ def row_by_row(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
     @wraps(function)
     def whole(pixels: Tensor, brightness: np.ndarray, sigma: np.ndarray, limits: Limits | None) -> Tensor:
-        rows = [function(pixels[u, None], brightness, sigma[u, None], limits) for u in range(len(pixels))]
-        return torch.cat(torch.broadcast_tensors(*rows))
+        uniform = limits is None and (sigma == sigma[:, :, :1]).all()
+        result = fresh(pixels, (*pixels.shape[:2], 1, 1, pixels.shape[4]) if uniform else pixels.shape)
+        for u in range(len(pixels)):
+            result[u] = function(pixels[u, None], brightness, sigma[u, None], limits)[0]
+        return result
 
     return whole
 
@@ -51,7 +55,7 @@ def sigma_left(pixels: Tensor, brightness: np.ndarray, sigma: np.ndarray, limits
     # The variance left of Gaussian noise whose clipped mean is `room` σ from the limit, to within 0.005.
     left = room.mul(-0.35).sub_(0.9).mul_(room).exp_().neg_().add_(1)
     if pixels.shape[-1] == 3:
-        left = left @ like(pixels, OPPONENT.T**2)
+        left = mixed(left, OPPONENT**2)
     return left.sqrt_().mul_(whole)
 
 

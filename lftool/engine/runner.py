@@ -113,11 +113,11 @@ class Runner:
                 # In memory this is a view, and storing it back costs nothing.
                 target = self.result[there]
                 out = torch.from_numpy(target)
-                low = out.new_full((1,), self.low)
-                if opacity is None:
-                    torch.add(low, piece, alpha=self.span, out=out)
-                else:
-                    out.lerp_(low.add(piece, alpha=self.span), opacity[here].to(out.dtype))
+                new = torch.mul(piece, self.span, out=out if opacity is None else torch.empty_like(out))
+                if self.low:
+                    new += self.low
+                if opacity is not None:
+                    out.lerp_(new, opacity[here].to(out.dtype))
                 self.result[there] = target
 
 

@@ -23,9 +23,9 @@ def average(setup: Setup) -> Network:
 
 
 def gaussian(setup: Setup) -> Network:
-    from lftool.engine.images import gaussian_blur, per_view
+    from lftool.engine.images import gaussian_blur
 
-    return lambda tile: per_view(tile.pixels, lambda x: gaussian_blur(x, blur_for(float(tile.sigma))))
+    return lambda tile: gaussian_blur(tile.pixels, blur_for(float(tile.sigma)))
 
 
 @hookimpl

@@ -86,7 +86,8 @@ def test_the_lit_box_of_a_round_pupil_is_the_square_inside_it():
 
 @pytest.mark.parametrize("kind", ["white", "poisson", "lenslet", "mixed"])
 @pytest.mark.parametrize("channels", [1, 3])
-def test_the_sigma_map_is_that_of_the_noise(scene, kind, channels):
+def test_the_sigma_map_is_that_of_the_noise(scene, kind, channels, monkeypatch):
+    monkeypatch.setattr("lftool.train.noise.DOUBT", 0)
     clean = torch.from_numpy(scene[..., :channels])
     for key in range(4):
         noisy, sigma, _ = add_noise(clean, kind, 0.05, False, Draw.of([key], CPU))

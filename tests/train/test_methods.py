@@ -52,13 +52,14 @@ def test_planes_is_trained_on_what_it_gives_in_use(scene, task, scale, channels)
 
 
 @pytest.mark.parametrize("rows", [1, 2, 3])
-def test_bfloat16_gradients_are_right_for_few_rows_of_views(rows):
-    random = torch.Generator().manual_seed(0)
-    x, weight = torch.randn(3, rows, 32, 4, 32, 64, generator=random), torch.randn(64, 3, 3, 64, generator=random) / 24
+@pytest.mark.parametrize("plane", ["uh", "vw"])
+def test_bfloat16_gradients_are_right_for_few_rows_of_views(rows, plane):
+    random, grid = torch.Generator().manual_seed(0), (4, rows) if plane == "uh" else (rows, 4)
+    x, weight = torch.randn(3, *grid, 32, 32, 64, generator=random), torch.randn(64, 3, 3, 64, generator=random) / 24
     found = []
     for dtype in torch.float32, torch.bfloat16:
         kernel = weight.to(dtype, copy=True).requires_grad_()
-        loss = plane_conv(x.to(dtype), kernel, "uh").square().sum()
+        loss = plane_conv(x.to(dtype), kernel, plane).square().sum()
         dirt = [torch.full((2**power,), torch.nan) for power in range(10, 23) for _ in range(2)]
         del dirt
         found.append(torch.autograd.grad(loss, kernel)[0].float())

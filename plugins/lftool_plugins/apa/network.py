@@ -1,6 +1,7 @@
 """APA's two networks, for one grid and one noise level."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lftool.engine.images import box_mean, gaussian_blur
@@ -19,9 +20,15 @@ class FourLayers(nn.ModuleDict):
     def forward(self, x: Tensor) -> Tensor:
         for i, layer in enumerate(self.values()):
             weight, bias = layer.get_parameter("weight"), layer.get_parameter("bias")
-            x = x.to(weight.dtype).contiguous(memory_format=torch.channels_last)
-            x = conv(x, weight, bias, padding=(0, 0) if i else (8, 8), relu=i < 3)
+            x, weight = (x, weight) if i else columns_as_channels(F.pad(x.to(weight.dtype), (8, 8)), weight)
+            x = conv(x, weight, bias, padding=(0 if i else 8, 0), relu=i < 3)
         return x.float()
+
+
+def columns_as_channels(x: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
+    """The same convolution with a kernel one pixel wide, which is far quicker where there are few channels."""
+    x = x.movedim(1, -1).unfold(2, weight.shape[3], 1).flatten(-2).contiguous().movedim(-1, 1)
+    return x, weight.transpose(2, 3).flatten(1, 2)[..., None]
 
 
 def guided_filter(guide: Tensor, image: Tensor) -> Tensor:
@@ -55,5 +62,5 @@ class APA(nn.Module):
 
     def compensate(self, mean: Tensor, parallax: Tensor, noisy: Tensor) -> Tensor:
         """Denoised views (B, H, W), from their synthesised parallax and their own noisy pixels."""
-        blurred = gaussian_blur(noisy[:, None], self.level / 10)[:, 0]
+        blurred = gaussian_blur(noisy[..., None], self.level / 10)[..., 0]
         return mean + self.view(torch.stack([parallax, blurred - mean], 1))[:, 0]

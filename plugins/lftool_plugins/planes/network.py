@@ -1,7 +1,7 @@
 """The `planes` networks.
 
-Features are contiguous (B, U, H, V, W, C). In that order the image plane and both epipolar planes are each one
-channels-last convolution on a view of the tensor, with no copy.
+Features are contiguous (B, V, U, H, W, C). In that order the image plane and both epipolar planes are each one
+channels-last convolution on a view of the tensor, with no copy, and with rows short enough to stay in cache.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from lftool import Setup
 from lftool.checkpoint import fill, read_tensors
 from lftool.engine.images import box_mean, enlarge, per_view
-from lftool.engine.layers import blank, conv
+from lftool.engine.layers import blank, conv, fresh
 from lftool.method import Network
 
 CYCLE = (("hw", "vw"), ("hw", "uh"), ("vw", "uh"), ("uh", "vw"))
@@ -22,20 +22,21 @@ WIDTH, BLOCKS = 64, 16
 
 def plane_conv(x: Tensor, weight: Tensor, plane: str, relu: bool = False, onto: Tensor | None = None) -> Tensor:
     """Convolve over one plane with a zero-padded 3x3 kernel stored as (out, 3, 3, in)."""
-    b, u, h, v, w, _ = x.shape
-    if plane == "uh" and u == 2 and weight.requires_grad:
+    b, v, u, h, w, _ = x.shape
+    depth = {"vw": 1, "uh": 2}.get(plane)
+    if depth and x.shape[depth] == 2 and weight.requires_grad:
         # At a depth of two, oneDNN's bfloat16 gradient of a 3-D kernel reads memory that it has not set.
-        y = plane_conv(F.pad(x, (0,) * 9 + (1,)), weight, plane)[:, :2].contiguous()
+        y = plane_conv(F.pad(x, (0,) * (11 - 2 * depth) + (1,)), weight, plane).narrow(depth, 0, 2).contiguous()
         y = y if onto is None else y + onto
         return y.relu() if relu else y
     shape, kernel, padding = {
-        "vw": ((b * u * h, v, w), weight, (1, 1)),
-        "uh": ((b, u, h, v * w), weight[:, :, :, None], (1, 1, 0)),
-        "hw": ((b * u, h, v, w), weight[:, :, None], (1, 0, 1)),
+        "vw": ((b, v, u * h, w), weight[:, :, None], (1, 0, 1)),
+        "uh": ((b * v, u, h, w), weight[:, :, :, None], (1, 1, 0)),
+        "hw": ((b * v * u, h, w), weight, (1, 1)),
     }[plane]
     onto = None if onto is None else onto.view(*shape, -1).movedim(-1, 1)
     y = conv(x.view(*shape, -1).movedim(-1, 1), kernel.movedim(-1, 1), padding=padding, relu=relu, onto=onto)
-    return y.movedim(1, -1).contiguous().view(b, u, h, v, w, -1)
+    return y.movedim(1, -1).contiguous().view(b, v, u, h, w, -1)
 
 
 class PlaneNet(nn.Module):
@@ -51,9 +52,8 @@ class PlaneNet(nn.Module):
         self.head = nn.Parameter(torch.empty(outputs, 3, 3, WIDTH))
 
     def forward(self, x: Tensor, pulse: Callable[[float], None]) -> Tensor:
-        # Matrix units want the channels in multiples of 8.
-        spare_in, spare_out = -x.shape[-1] % 8, -len(self.head) % 8
-        x = F.pad(x.to(self.stem.dtype), (0, spare_in)).contiguous()
+        """The channels of `x` are filled up with zeros to a multiple of 8, as matrix units want them."""
+        spare_in, spare_out = -self.stem.shape[-1] % 8, -len(self.head) % 8
         x, hidden = plane_conv(x, F.pad(self.stem, (0, spare_in)), "hw"), None
         body = self.body.unbind()
         for block in range(BLOCKS):
@@ -67,20 +67,22 @@ class PlaneNet(nn.Module):
 
 def enlarged(net: PlaneNet, luma: Tensor, sigma: Tensor, pulse: Callable[[float], None]) -> Tensor:
     """The network sees (B, U, V, H, W, 1) luma less its local mean, and σ, and gives what to add to bicubic."""
-    features = torch.cat([luma - local_mean(luma), sigma.expand_as(luma)], -1)
+    b, u, v, h, w, _ = luma.shape
+    features = fresh(luma, (b, v, u, h, w, 8), net.stem.dtype).zero_()
+    features.transpose(1, 2)[..., :1], features.transpose(1, 2)[..., 1:2] = luma - local_mean(luma), sigma
     smooth = enlarge(luma.flatten(0, 1), net.scale).unflatten(0, luma.shape[:2])
-    return add_blocks(smooth, net(features.transpose(2, 3), pulse), net.scale)
+    return add_blocks(smooth, net(features, pulse), net.scale)
 
 
 def denoised(net: PlaneNet, noisy: Tensor, sigma: Tensor, pulse: Callable[[float], None]) -> Tensor:
     """The network sees 2x2 blocks of (B, U, V, H, W, C) opponent colours, and a σ for each. Grey is (grey, 0, 0)."""
     b, u, v, h, w, c = noisy.shape
-    centred = noisy - local_mean(noisy.mean((1, 2), keepdim=True))
-    features = noisy.new_zeros(b, u, h // 2, v, w // 2, 5, 3, dtype=net.stem.dtype)
-    blocks(features[..., :4, :].flatten(-2), 2)[..., :c] = centred.reshape(b, u, v, h // 2, 2, w // 2, 2, c)
-    features[..., 4, :c] = sigma.expand_as(noisy)[..., ::2, ::2, :].transpose(2, 3)
-    del centred
-    return add_blocks(noisy, net(features.flatten(-2), pulse), 2)
+    mean = local_mean(noisy.mean((1, 2), keepdim=True))[:, 0]
+    features = fresh(noisy, (b, v, u, h // 2, w // 2, 16), net.stem.dtype).zero_()
+    for row in range(u):
+        blocks(features[..., :12], 2)[:, row, ..., :c] = (noisy[:, row] - mean).view(b, v, h // 2, 2, w // 2, 2, c)
+    features[..., 12 : 12 + c] = sigma.expand_as(noisy)[..., ::2, ::2, :].transpose(1, 2)
+    return add_blocks(noisy, net(features, pulse), 2)
 
 
 def load(setup: Setup) -> Network:
@@ -100,11 +102,11 @@ def local_mean(fields: Tensor) -> Tensor:
 
 
 def blocks(features: Tensor, side: int) -> Tensor:
-    """(B, U, H, V, W, side * side * C) seen as (B, U, V, H, side, W, side, C)."""
-    return features.unflatten(-1, (side, side, -1)).permute(0, 1, 3, 2, 5, 4, 6, 7)
+    """(B, V, U, H, W, side * side * C) seen as (B, U, V, H, side, W, side, C)."""
+    return features.unflatten(-1, (side, side, -1)).permute(0, 2, 1, 3, 5, 4, 6, 7)
 
 
 def add_blocks(views: Tensor, features: Tensor, side: int) -> Tensor:
     """The sum, in float32, of (B, U, V, H, W, C) views and the network's output for each block of their pixels."""
     detail = blocks(features, side)[..., : views.shape[-1]]
-    return detail.to(views.dtype, memory_format=torch.contiguous_format, copy=True).view(views.shape).add_(views)
+    return fresh(views, views.shape).view(detail.shape).copy_(detail).view(views.shape).add_(views)

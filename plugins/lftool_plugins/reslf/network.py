@@ -66,7 +66,15 @@ class ResLF(nn.Module):
         return torch.cat([self.enlarge(*pair) for pair in zip(x.split(1), targets.split(1), strict=True)])[:, 0]
 
     def enlarge(self, features: Tensor, target: Tensor) -> Tensor:
-        x = features + self.centre(target)
-        for layer in self.upsample:
+        """`out` after the layers of `upsample`, each shuffled to twice the size.
+
+        All of that is linear, so the last layer is made to give what each of the nine taps of `out` would make of
+        its 32 channels, and those only have to be summed.
+        """
+        x, (*layers, last) = features + self.centre(target), self.upsample
+        for layer in layers:
             x = F.pixel_shuffle(layer(x), 2)
-        return self.out(x)
+        taps = self.out.weight.flip(2, 3).reshape(32, 9).T
+        weight, bias = (taps @ last.get_parameter(name).reshape(32, -1) for name in ("weight", "bias"))
+        x = F.pixel_shuffle(conv(x, weight.view(36, 32, 3, 3), bias.flatten(), padding=(1, 1)), 2)
+        return F.fold(x.flatten(2), x.shape[2:], 3, padding=1) + self.out.get_parameter("bias")
