@@ -59,6 +59,16 @@ def test_other_views_never_hurt(spoil, restore, grid, disparity):
     assert psnr(restore(given), clean) > psnr(each_view_alone(restore, given), clean) - 0.1
 
 
+@pytest.mark.parametrize(("scale", "sigma", "disparity"), [(4, 0, (-10, 10)), (4, 0, (19, 20)), (1, 30, (19, 20))])
+def test_small_views_that_share_little_do_not_hurt_each_other(scale, sigma, disparity):
+    def restore(given):
+        return lftool.sr(given, scale) if scale > 1 else lftool.denoise(given)
+
+    clean = scene((4, 4), (48 * scale,) * 2, 37, (disparity[0] * scale, disparity[1] * scale)) @ LUMA
+    given = degrade(clean, scale, sigma)
+    assert psnr(restore(given), clean) > psnr(each_view_alone(restore, given), clean) - 0.1
+
+
 @both_tasks
 @pytest.mark.parametrize("disorder", [lambda x: x[::-1], lambda x: x.swapaxes(0, 1)], ids=["mirrored", "swapped"])
 def test_the_result_keeps_the_user_s_view_order(spoil, restore, disorder):

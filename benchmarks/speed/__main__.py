@@ -41,9 +41,8 @@ def main() -> None:
     print(
         f"{describe(benchmark.device)}, {torch.get_num_threads()} threads, torch {torch.__version__}, seed {given.seed}"
     )
-    print(
-        f"convolution limit: {least:.0f} to {most:.0f} GFLOP/s in {benchmark.dtype}\n\n{table(rows)}\n\n{profiles(rows)}"
-    )
+    print(f"convolution limit: {least:.0f} to {most:.0f} GFLOP/s in {benchmark.dtype}")
+    print("", table(rows), profiles(rows), sep="\n\n")
 
 
 if __name__ == "__main__":

@@ -7,13 +7,16 @@ from lftool.analysis.noise_block import BlockNoise, block_noise
 from lftool.analysis.noise_clipping import clip_limits
 from lftool.analysis.noise_model import NoiseModel
 from lftool.analysis.noise_patches import blocks, sample
+from lftool.analysis.sampling import central_first
 from lftool.colour import OPPONENT
 from lftool.lightfield import LightField
 
-__all__ = ["clip_limits", "estimate_noise"]
+__all__ = ["clip_limits", "estimate_noise", "without_unshared_texture"]
 
 LEVELS = 16
 """Of brightness, in the model's tables."""
+CRAMPED, UNSEEN = 6, 16
+"""Views share too little if they are under so many disparities across; with none measured, take this one."""
 
 
 def estimate_noise(field: LightField, geometry: Geometry) -> NoiseModel:
@@ -30,6 +33,19 @@ def estimate_noise(field: LightField, geometry: Geometry) -> NoiseModel:
     if (sigma == sigma[:, :, :1]).all():
         brightness, sigma = brightness[:1], sigma[:, :, :1]
     return NoiseModel(brightness, sigma.astype(np.float32), typical.astype(np.float32))
+
+
+def without_unshared_texture(noise: NoiseModel, field: LightField, geometry: Geometry) -> NoiseModel:
+    """Texture that cramped views do not share passes for noise. This takes their single views' word, if far lower."""
+    widest = np.abs(geometry.disparities).max() if len(geometry.disparities) else UNSEEN
+    if min(field.size) >= CRAMPED * widest:
+        return noise
+    views = (geometry.index[place].tolist() for place in central_first(geometry.lit)[:5])
+    ones = [field.replace(pixels=np.asarray(field.pixels[u : u + 1, v : v + 1])) for u, v in views]
+    alone = float(np.median([estimate_noise(one, Geometry.plain(one)).level for one in ones]))
+    if 2 * alone >= noise.level:
+        return noise
+    return NoiseModel(noise.brightness, noise.sigma * (alone / noise.level), noise.typical * (alone / noise.level))
 
 
 def tabulate(parts: tuple[BlockNoise, ...], grid: tuple[int, int], floor: float) -> tuple[np.ndarray, ...]:

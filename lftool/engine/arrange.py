@@ -35,12 +35,12 @@ class Alignment:
     """If there is one, each view is first restored by itself, and the passes count only where the views agree."""
 
 
-def arrange(geometry: Geometry, method: Method, size: tuple[int, int], noisy: bool) -> list[Window]:
+def arrange(geometry: Geometry, method: Method, size: tuple[int, int], noisy: bool, apart: bool) -> list[Window]:
     """The windows that make up a result, in the order in which they must run."""
     views = geometry.index.reshape(-1, 2)
     if not method.uses_views or len(views) == 1:
         return [Window.alone(view) for view in views]
-    alignment = align(geometry, method, size, noisy) if method.aligned else Alignment((0,))
+    alignment = align(geometry, method, size, noisy, apart) if method.aligned else Alignment((0,))
     if not alignment.shifts:
         log.info("the views are too far apart to help each other: restoring each by itself")
     elif any(alignment.shifts):
@@ -51,12 +51,12 @@ def arrange(geometry: Geometry, method: Method, size: tuple[int, int], noisy: bo
     return windows + [replace(together, shift=shift, tolerance=alignment.tolerance) for shift in alignment.shifts[::-1]]
 
 
-def align(geometry: Geometry, method: Method, size: tuple[int, int], noisy: bool) -> Alignment:
+def align(geometry: Geometry, method: Method, size: tuple[int, int], noisy: bool, apart: bool) -> Alignment:
     disparities, reach = geometry.disparities, REACH[method.task] + SLACK
     can_go_alone = method.min_grid == (1, 1)
     if not len(disparities):
-        # Noise explains why nothing could be matched. In a clean field, the views may have little in common.
-        return Alignment((0,), WARY if can_go_alone and not noisy else None)
+        # Noise may explain why nothing could be matched. Otherwise the views may have little in common.
+        return Alignment((0,), WARY if can_go_alone and (apart or not noisy) else None)
 
     def borders(shift: int) -> float:
         """The share of a view that a shift spoils: a strip along two borders, and a few pixels along all."""
@@ -68,7 +68,7 @@ def align(geometry: Geometry, method: Method, size: tuple[int, int], noisy: bool
     copies = delicate and mostly_whole(disparities)
     # Enlargers gain little from a disparity of about one pixel, and that little is lost to a shift.
     idle = np.mean(abs(disparities - first) > (0.85 if delicate and first else reach))
-    unsure = abs(first) > reach and len(disparities) < FEW
+    unsure = apart or (abs(first) > reach and len(disparities) < FEW)
     if not can_go_alone or (idle + borders(first) < MUCH and not copies and not unsure):
         return Alignment((first,))
     shifts: list[int] = []

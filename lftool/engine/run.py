@@ -23,7 +23,7 @@ from lftool.engine.networks import get_network
 from lftool.engine.options import parse_size
 from lftool.engine.restorer import Restorer, Stage
 from lftool.engine.runner import Part, Runner
-from lftool.engine.survey import Survey
+from lftool.engine.survey import NOTICEABLE, Survey
 from lftool.engine.window import Canvas, Window
 from lftool.errors import LFToolError
 from lftool.io.scratch import ALLOWANCE
@@ -31,8 +31,6 @@ from lftool.lightfield import LightField, Pixels
 
 log = logging.getLogger(__name__)
 
-NOTICEABLE = 1 / 255
-"""Below this σ, as a share of the intensity scale, a field counts as clean."""
 FAR_OUT = 64
 """On an offset of so many times their range, pixels that are finer than float32 get a float64 result."""
 
@@ -109,7 +107,7 @@ class Run:
         noisy = survey.noise.level >= NOTICEABLE * survey.span
         stage, cleaner, parts = self.stage(step), self.cleaner() if noisy else None, []
         nothing_to_remove = method.task == "denoise" and method.noise != "none" and not survey.noise.sigma.any()
-        windows = narrowed(arrange(survey.geometry, method, size, noisy), only)
+        windows = narrowed(arrange(survey.geometry, method, size, noisy, survey.apart), only)
         for window, channels in product(windows, field.channel_groups):
             if nothing_to_remove or (window.wanted.size == 1 and method.min_grid != (1, 1)):
                 parts.append(plain_part(window, size, channels, step.scale, "bicubic"))

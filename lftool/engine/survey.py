@@ -1,21 +1,25 @@
 """All that is measured of a field before a method runs on it."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lftool.analysis.geometry import Geometry, measure_geometry
-from lftool.analysis.noise import clip_limits, estimate_noise
+from lftool.analysis.noise import clip_limits, estimate_noise, without_unshared_texture
 from lftool.analysis.noise_model import NoiseModel
+from lftool.analysis.sampling import central_first
+from lftool.engine.arrange import FEW, REACH, WARY
 from lftool.errors import LFToolError, UsageError
 from lftool.io.lazy import BAND_BYTES
 from lftool.lightfield import LightField, default_white, is_wide_integer
-from lftool.method import Method
+from lftool.method import Method, Task
 from lftool.sigma import parse_sigma
 
 log = logging.getLogger(__name__)
 
+NOTICEABLE = 1 / 255
+"""Below this σ, as a share of the intensity scale, a field counts as clean."""
 GRAIN = 0.4 / 255
 """Even clean pictures measure about this much noise, a little over 8-bit rounding. Enlarging leaves it in."""
 
@@ -29,6 +33,8 @@ class Survey:
     noise: NoiseModel
     limits: tuple[float, float] | None
     """The levels at which the noise was clipped."""
+    apart: bool = False
+    """Whether the views differ by more than noise and a small disparity explain, where few disparities were found."""
 
 
 def survey(field: LightField, method: Method, sigma: float | str | NoiseModel) -> Survey:
@@ -42,10 +48,33 @@ def survey(field: LightField, method: Method, sigma: float | str | NoiseModel) -
         report_geometry(geometry)
     if noiseless:
         return Survey(low, span, geometry, NoiseModel.uniform(field, 0), None)
-    noise = find_noise(field, geometry, given)
+    noise = find_noise(field, geometry, given, method.task)
     if method.task == "sr" and given is None:
         noise = beyond(noise, GRAIN * span)
-    return Survey(low, span, geometry, noise, clip_limits(field))
+    found = Survey(low, span, geometry, noise, clip_limits(field))
+    if method.uses_views and len(geometry.disparities) < FEW and noise.level >= NOTICEABLE * span:
+        return replace(found, apart=are_apart(field, found))
+    return found
+
+
+def are_apart(field: LightField, found: Survey) -> bool:
+    """Judged on the middle of the central views."""
+    import torch
+
+    from lftool.engine.agreement import agreement
+
+    geometry, (u, v) = found.geometry, central_first(found.geometry.lit)[0]
+    near = np.s_[max(u - 1, 0) : u + 2, max(v - 1, 0) : v + 2]
+    if geometry.lit[near].size < 2 or not geometry.lit[near].all():
+        return False
+    rows, columns = (slice(max(0, n // 2 - 64), n // 2 + 64) for n in field.size)
+    views = [
+        [field.pixels[a, b, rows, columns, field.channel_groups[0]] for a, b in row]
+        for row in geometry.index[near].tolist()
+    ]
+    pixels = (np.array(views, float) - geometry.floor) / (found.span * geometry.gain[near][..., None, None, None])
+    sigma = float(np.sqrt(np.mean(found.noise.typical[field.channel_groups[0]] ** 2))) / found.span
+    return bool(agreement(torch.from_numpy(pixels).float(), sigma, REACH["denoise"], WARY, 1).mean() < 0.85)
 
 
 def beyond(noise: NoiseModel, level: float) -> NoiseModel:
@@ -94,12 +123,14 @@ def report_geometry(geometry: Geometry) -> None:
         log.info("%d of %d views do not show the scene and are kept apart from the others", dark, geometry.lit.size)
 
 
-def find_noise(field: LightField, geometry: Geometry, given: float | NoiseModel | None) -> NoiseModel:
+def find_noise(field: LightField, geometry: Geometry, given: float | NoiseModel | None, task: Task) -> NoiseModel:
     if isinstance(given, NoiseModel):
         if given.sigma.shape[:2] != field.grid or given.sigma.shape[3] != field.signal_channels:
             raise UsageError("the noise model was made for another grid or other channels than this field has")
         return given
     measured = estimate_noise(field, geometry)
+    if task == "sr":  # Most fields to enlarge are nearly clean, so it is the safer mistake to take noise for texture.
+        measured = without_unshared_texture(measured, field, geometry)
     unit = field.white / 255
     if given is None:
         parts = "opponent colours" if field.colour == "rgb" else "channels"

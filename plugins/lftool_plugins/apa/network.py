@@ -19,9 +19,9 @@ class FourLayers(nn.ModuleDict):
 
     def forward(self, x: Tensor) -> Tensor:
         for i, layer in enumerate(self.values()):
-            weight, bias = layer.get_parameter("weight"), layer.get_parameter("bias")
+            weight: Tensor = layer.get_parameter("weight")
             x, weight = (x, weight) if i else columns_as_channels(F.pad(x.to(weight.dtype), (8, 8)), weight)
-            x = conv(x, weight, bias, padding=(0 if i else 8, 0), relu=i < 3)
+            x = conv(x, weight, layer.get_parameter("bias"), padding=(0 if i else 8, 0), relu=i < 3)
         return x.float()
 
 
