@@ -2,7 +2,8 @@
 
 python dev.py demo          lftool demo; any other lftool command works too
 python dev.py test [ARGS]   pytest
-python dev.py check         ruff and mypy
+python dev.py check         ruff, mypy and the direction of imports
+python dev.py docs          the manual, built into site/
 """
 
 import hashlib
@@ -37,13 +38,16 @@ def install(extras: str) -> None:
 def main(command: str = "", *rest: str) -> None:
     if not command or sys.version_info < (3, 11):
         sys.exit(__doc__ if not command else "lftool needs Python 3.11 or later")
-    install("[dev,napari]" if command in ("test", "check") else "")
+    install("[dev,napari]" if command in ("test", "check", "docs") else "")
     if command == "test":
         run("pytest", *rest)
     elif command == "check":
         run("ruff", "check")
         run("ruff", "format", "--check")
         run("mypy")
+        sys.exit(subprocess.call([PYTHON.with_name("lint-imports"), "--no-cache"], cwd=ROOT))
+    elif command == "docs":
+        run("mkdocs", "build")
     else:
         run("lftool", command, *rest, cwd=None)
 

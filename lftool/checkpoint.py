@@ -58,12 +58,12 @@ def about(path: Path) -> About | None:
 
 
 def read_tensors(path: Path | None) -> dict[str, "torch.Tensor"]:
-    from safetensors.torch import load_file
+    from safetensors.torch import load
 
     if path is None or path.is_dir():
         raise LFToolError(f"--weights must name a safetensors file, not {path}")
     try:
-        return load_file(path)
+        return load(path.read_bytes())  # Not mapped, since Windows cannot replace a file that is.
     except SafetensorError as error:
         raise LFToolError(f"{path} is not a whole safetensors file: {error}") from None
 

@@ -58,7 +58,7 @@ def run_demo(folder: Path, force: bool, progress: Callable[[float], None], **run
 
 def side_by_side(fields: dict[str, LightField]) -> LightField:
     """One picture of the central views, each under its caption."""
-    views = [field.pixels[field.grid[0] // 2, field.grid[1] // 2] for field in fields.values()]
+    views = [field.pixels[field.centre] for field in fields.values()]
     row = to_dtype(np.concatenate(views, 1) * 255, np.dtype(np.uint8)).repeat(ZOOM, 0).repeat(ZOOM, 1)
     picture = Image.fromarray(np.pad(row, ((CAPTION, 0), (0, 0), (0, 0)), constant_values=255))
     draw, font = ImageDraw.Draw(picture), ImageFont.load_default(CAPTION * 0.6)

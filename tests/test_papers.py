@@ -8,11 +8,9 @@ import torch
 from lftool_plugins.apa.apply import windows
 from lftool_plugins.reslf.apply import network_for
 from lftool_plugins.reslf.network import STACK_LENGTH, ResLF
-from safetensors.torch import load_file
-from support import degrade, psnr, scene
+from support import degrade, psnr, save_as_authors, scene
 
 import lftool
-from lftool import registry
 from lftool.colour import LUMA
 
 
@@ -38,17 +36,6 @@ def test_reslf_runs_one_batch_a_network_and_only_the_view_asked_for():
         batches.clear()
         lftool.sr(small, 2, method="reslf", only_view="centre")
         assert batches == [1]
-
-
-def save_as_authors(folder, scale, names):
-    ours = load_file(registry.get_method("sr", "reslf").weights[scale])
-    for name in names:
-        layers = {"head.0": f"stems.{name}", "central_head.0": "centre", "body.4": "merge.4", "tail.1": "out"}
-        layers |= {f"tail.0.{2 * i}": f"upsample.{i}" for i in range(scale // 2)}
-        for theirs, part in (("midbody", "branch"), ("body", "merge")):
-            layers |= {f"{theirs}.{i}.body.{j}": f"{part}.{i}.{j}" for i in range(4) for j in (0, 2)}
-        state = {f"{a}.{kind}": ours[f"{b}.{kind}"].float() for a, b in layers.items() for kind in ("weight", "bias")}
-        torch.save(state, folder / f"{scale}_{name}_bicubic.pkl", _use_new_zipfile_serialization=False)
 
 
 @pytest.mark.parametrize("scale", [2, 4])

@@ -32,7 +32,7 @@ def command(
 ) -> None:
     """Write a light field in another format, as an animated GIF, or as a refocused picture.
 
-    Example: lftool convert views/ scene.h5
+    Example: lftool convert views/ views.h5
     """
     from lftool.batch.converting import Converting
     from lftool.batch.order import Order

@@ -71,8 +71,7 @@ class Files:
             changed = [name for name, value in settings.items() if facts["settings"].get(name) != value]
             changed = [name for name in changed if name not in ("steps", "minutes")]
             if not changed:
-                # Copies, since a mapped file cannot be replaced on Windows.
-                return {name: tensor.clone() for name, tensor in read_tensors(self.state).items()}, facts
+                return read_tensors(self.state), facts
             cause = f"is of an unfinished run that differs in its {changed[0]}; repeat that run's command to go on, or"
         except (SafetensorError, ValueError, KeyError, TypeError):
             cause = "is damaged;"
