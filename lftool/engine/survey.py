@@ -73,7 +73,7 @@ def are_apart(field: LightField, found: Survey) -> bool:
         for row in geometry.index[near].tolist()
     ]
     pixels = (np.array(views, float) - geometry.floor) / (found.span * geometry.gain[near][..., None, None, None])
-    sigma = float(np.sqrt(np.mean(found.noise.typical[field.channel_groups[0]] ** 2))) / found.span
+    sigma = float(np.sqrt(np.mean(np.square(found.noise.typical[field.channel_groups[0]] / found.span))))
     return bool(agreement(torch.from_numpy(pixels).float(), sigma, REACH["denoise"], WARY, 1).mean() < 0.85)
 
 

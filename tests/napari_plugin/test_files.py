@@ -66,7 +66,7 @@ def test_what_is_saved_is_what_the_layer_now_holds(user, noisy, tmp_path):
 
 def test_other_images_are_saved_as_without_the_plugin(user, tmp_path):
     stack = np.arange(6 * 7 * 8, dtype=np.uint16).reshape(6, 7, 8)
-    user.viewer.add_image(stack).save(tmp_path / "a.tif", plugin="lftool")
+    user.viewer.add_image(stack).save(str(tmp_path / "a.tif"), plugin="lftool")
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "a.tif"), stack)
 
 

@@ -121,7 +121,9 @@ def test_a_strangers_method_gets_its_options_and_weights(user, folder, register,
 def test_the_example_plugin_s_format_and_method_are_offered(user, example_plugin, tmp_path):
     pixels = np.random.default_rng(0).integers(0, 255, (2, 2, 12, 12, 3), np.uint8)
     lftool.write(pixels, tmp_path / "a.lf.json")
-    user.open(tmp_path / "a.lf.json")
+    files = user.widget("Open and save")
+    files.path.setText(str(tmp_path / "a.lf.json"))
+    user.click(files.open_button)
     sr = user.widget("Super-resolve")
     sr.method.setCurrentText("unsharp")
     sr.options.controls["amount"].setText("1")
