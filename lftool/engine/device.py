@@ -1,6 +1,7 @@
 """Which device and precision to compute in, and what a device's failures mean."""
 
 import platform
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 
@@ -37,6 +38,11 @@ def has_bfloat16(device: torch.device) -> bool:
     # On x86, oneDNN also says yes to any AVX-512 processor.
     native = platform.machine() == "aarch64" or torch.cpu._is_avx512_bf16_supported()
     return native and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+
+def without_autocast(device: torch.device) -> AbstractContextManager:
+    """A caller's autocast would round the pixels themselves to 16 bits."""
+    return torch.autocast(device.type, enabled=False) if torch.amp.is_autocast_available(device.type) else nullcontext()
 
 
 def describe(device: torch.device) -> str:

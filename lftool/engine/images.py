@@ -43,7 +43,7 @@ def filtered(views: Tensor, taps: Tensor) -> Tensor:
     images = views.reshape(-1, height, width, channels).movedim(-1, 1)
     padded = F.pad(images, (edge, edge + -width % BAND, edge, edge + -height % BAND), mode="replicate")
     rows = padded.movedim(1, -1).flatten(2).unfold(-1, seen * channels, BAND * channels).contiguous()
-    across = torch.kron(taps.contiguous(), torch.eye(channels, device=taps.device))
+    across = torch.kron(taps.contiguous(), torch.eye(channels).to(taps))
     wide = (rows @ across.T).flatten(-2)[..., : width * scale * channels]
     tall = (taps @ wide.unfold(-2, seen, BAND).mT).flatten(-3, -2)[..., : height * scale, :]
     return tall.view(*lead, height * scale, width * scale, channels)

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from lftool.engine.device import free_memory, is_out_of_memory, release_memory
+from lftool.engine.device import free_memory, is_out_of_memory, release_memory, without_autocast
 from lftool.engine.tiles import Box, pixels_in
 from lftool.engine.window import Canvas
 from lftool.errors import LFToolError
@@ -100,7 +100,7 @@ class Runner:
     def run_tile(self, part: Part, core: Box, start: float, share: float) -> None:
         self.progress(start)
         canvas = part.canvas
-        with torch.inference_mode():
+        with torch.inference_mode(), without_autocast(self.device):
             tile = torch.from_numpy(canvas.gather(self.source, canvas.tiling.padded(core), self.low, self.span))
             tile = tile.to(self.device)
             restored = part.function(tile, lambda done: self.progress(start + share * done))

@@ -1,6 +1,9 @@
 """Devices, memory, progress and cancelling."""
 
 import logging
+import os
+import pickle
+import random
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -8,11 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from support import degrade, psnr, scene
+from support import degrade, psnr, restore, scene
 
 import lftool
-from lftool import Method
-from lftool.engine import device, memory
+from lftool import Method, registry
+from lftool.engine import device, memory, networks
 from lftool.engine import run as engine
 
 
@@ -121,11 +124,33 @@ def test_the_peak_stays_under_the_limit(tmp_path):
     assert int(done.stdout.split()[-1]) / 1024 < limit
 
 
+def global_state():
+    flags = torch.is_grad_enabled(), torch.backends.mkldnn.enabled, torch.get_float32_matmul_precision()
+    defaults = torch.get_default_dtype(), torch.get_default_device(), torch.get_num_threads(), np.geterr()
+    randoms = torch.get_rng_state().tolist(), pickle.dumps(np.random.get_state()), random.getstate()  # noqa: NPY002
+    return flags, defaults, randoms, dict(os.environ)
+
+
+def every_method(noisy, each=map):
+    return list(each(lambda method: restore(method, noisy), registry.methods() * 2))
+
+
 def test_threads_agree_and_nothing_global_changes():
-    noisy = degrade(scene(size=(24, 24)), sigma=20)
-    kept, state, threads = noisy.copy(), torch.get_rng_state(), torch.get_num_threads()
-    with ThreadPoolExecutor(3) as pool:
-        first, *others = pool.map(lambda _: lftool.sr(noisy, 2), range(3))
-    assert all(psnr(other, first) > 70 for other in others)
-    assert torch.equal(state, torch.get_rng_state()) and torch.is_grad_enabled() and threads == torch.get_num_threads()
+    noisy = degrade(scene(size=(16, 16)), sigma=20)
+    networks.loaded.cache_clear()
+    kept, state = noisy.copy(), global_state()
+    with ThreadPoolExecutor(4) as pool:
+        together = every_method(noisy, pool.map)
+    assert all(psnr(*pair) > 70 for pair in zip(together, every_method(noisy), strict=True))
+    assert global_state() == state
     np.testing.assert_array_equal(noisy, kept)
+
+
+def test_the_caller_s_torch_settings_change_no_result(request):
+    noisy = degrade(scene(size=(16, 16)), sigma=20).clip(0, 1)
+    expected = [*every_method(noisy), lftool.sr(noisy, 3)]
+    request.addfinalizer(lambda: torch.set_default_dtype(torch.float32))
+    torch.set_default_dtype(torch.float64)
+    with torch.autocast("cpu"):
+        found = [*every_method(noisy), lftool.sr(noisy, 3)]
+    assert all(psnr(*pair) > 70 for pair in zip(found, expected, strict=True))
