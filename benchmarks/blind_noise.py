@@ -64,6 +64,8 @@ def noisy(data: Path) -> None:
 
     crops = ((name, centre(field, CROP)) for name, field in scenes(data))
     table("Error of σ, dB", {name: {f"{n} {s}": scores(crop, n, s) for n, s in NOISES} for name, crop in crops})
+    bikes = dict(scenes(data))["bikes"]
+    print("\nAll of bikes:", "; ".join(f"{noise} 5 {scores(bikes, noise, 5)}" for noise in ("white", "lenslet")))
 
 
 def clean(data: Path) -> None:

@@ -61,8 +61,8 @@ def test_white_sets_the_unit_of_sigma_and_nothing_else():
 def test_chroma_follows_the_luma():
     clean = scene()
     small = degrade(clean, scale=2)
-    result, bicubic = lftool.sr(small, 2), lftool.sr(small, 2, method="bicubic")
-    assert psnr(result @ LUMA, lftool.sr(small @ LUMA, 2)) > 55
+    result, bicubic = lftool.sr(small, 2, degradation="bicubic"), lftool.sr(small, 2, method="bicubic")
+    assert psnr(result @ LUMA, lftool.sr(small @ LUMA, 2, degradation="bicubic")) > 55
     assert psnr(result, clean) > psnr(bicubic + ((result - bicubic) @ LUMA)[..., None], clean) + 0.15
 
 

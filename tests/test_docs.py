@@ -29,7 +29,7 @@ BLOCKS = {
     for number, block in enumerate(re.findall(r"^```(\w*)\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
 }
 FIELDS = "scene.h5 shot.h5 a.h5 b.h5 scenes/a.h5 scenes/b.h5 sharp/a.h5 scene views gantry buddha monasRoom"
-STAND_INS = {"SCENES": "scenes/a.h5", "DATA": "scenes/a.h5"}
+STAND_INS = {"SCENES": "scenes/a.h5", "DATA": "a.h5"}
 EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]
 
 

@@ -20,10 +20,10 @@ def central(data, name, views=5):
 @pytest.mark.parametrize(
     ("name", "method", "scale", "expected"),
     [
-        ("knights", "planes", 4, 31.71),
-        ("knights", "planes", 2, 37.73),
-        ("eslf", "planes", 4, 33.21),
-        ("bedroom", "planes", 2, 39.57),
+        ("knights", "planes", 4, 31.90),
+        ("knights", "planes", 2, 37.88),
+        ("eslf", "planes", 4, 33.39),
+        ("bedroom", "planes", 2, 39.64),
         ("bedroom", "reslf", 4, 33.63),
         ("eslf", "reslf", 2, 40.65),
     ],
@@ -39,7 +39,7 @@ def test_super_resolution(data, name, method, scale, expected):
     assert (ours.view_psnr > bicubic.view_psnr).all()
 
 
-@pytest.mark.parametrize(("name", "sigma", "expected"), [("bedroom", 10, 40.34), ("eslf", 50, 33.54)])
+@pytest.mark.parametrize(("name", "sigma", "expected"), [("bedroom", 10, 40.83), ("eslf", 50, 34.09)])
 def test_denoising(data, name, sigma, expected):
     clean = central(data, name)
     assert psnr(lftool.denoise(degrade(clean, sigma=sigma), sigma), clean) > expected - TOLERANCE
