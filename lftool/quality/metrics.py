@@ -154,9 +154,9 @@ def score(pair: Pair, geometry: bool = True) -> Scores:
                 counts += parallax.count_differences(a, b)
         return counts
 
-    step = max(1, PIECE // 4 // (height * width))  # small views go a few at a time
+    step = min(max(1, PIECE // (height * width)), columns)  # small views go a few at a time
     jobs = [(u, slice(v, v + step)) for u in range(rows) for v in range(0, columns, step)]
-    counts = reduce(np.add, in_parallel(views, jobs, height * width))
+    counts = reduce(np.add, in_parallel(views, jobs, step * height * width))
     require_finite(pair, squares)
     if geometry:
         counts[0, 0] -= centre[0].size  # the central view against itself
@@ -206,13 +206,13 @@ def bands(pair: Pair, parts: list[np.ndarray], overlap: int) -> Iterator[tuple[s
         yield slice(top and top + overlap, bottom), pair.planes([part[:, top:bottom] for part in parts])
 
 
-def in_parallel(work: Callable[..., Any], jobs: list[Any], view_pixels: int) -> Iterator[Any]:
+def in_parallel(work: Callable[..., Any], jobs: list[Any], pixels: int) -> Iterator[Any]:
     def run(job: Any) -> Any:
         with np.errstate(invalid="ignore", over="ignore"):
             return work(*job)
 
-    # On small views threads would mostly wait for the interpreter.
-    with ThreadPoolExecutor(min(usable_cores(), MOST_THREADS) if view_pixels > PIECE // 4 else 1) as pool:
+    # With few pixels at a time, threads would mostly wait for the interpreter.
+    with ThreadPoolExecutor(min(usable_cores(), MOST_THREADS) if pixels > PIECE // 4 else 1) as pool:
         yield from pool.map(run, jobs)
 
 
