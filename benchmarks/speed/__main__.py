@@ -20,15 +20,16 @@ from parts import Benchmark
 from lftool.engine.device import describe
 
 PARTS = ["start", "small", "grids", "methods", "files", "measuring", "lytro", "papers", "training", "large", "napari"]
+ON_REQUEST = ["slow"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; by default all")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (the default), or slow")
     parser.add_argument("--basiclfsr", type=Path, metavar="CHECKOUT")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     given, rows = parser.parse_args(), []
-    if unknown := set(given.parts) - set(PARTS):
+    if unknown := set(given.parts) - {*PARTS, *ON_REQUEST}:
         parser.error(f"no such part: {', '.join(unknown)}")
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as folder:

@@ -15,7 +15,7 @@ import torch
 
 from lftool.quality.cost import INTERVAL, cost_of
 
-PATIENCE = 4.0
+PATIENCE = 2.0
 """A call is repeated, up to seven times, until it has had this many seconds. The fastest counts."""
 
 

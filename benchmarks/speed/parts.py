@@ -124,36 +124,41 @@ class Benchmark:
 
     def grids(self) -> Iterator[Row]:
         for grid in (1, 1), (1, self.random.randint(6, 33)), (3, 4), (8, 8), (17, 17):
-            yield self.api(self.drawn(grid, 6e5, self.random.choice([2, 4])))
-            yield self.api(self.drawn(grid, 2.4e6))
+            yield self.api(self.drawn(grid, 4e5, self.random.choice([2, 4])))
+            yield self.api(self.drawn(grid, 1.6e6))
 
     def methods(self) -> Iterator[Row]:
         for method in registry.methods():
             scale, grid = 2 if method.task == "sr" else 1, (self.random.randint(5, 7), self.random.randint(5, 7))
             if method.name != "planes":
-                yield (ours := self.api(given := self.drawn(grid, 8e5, scale), method.name))
+                yield (ours := self.api(given := self.drawn(grid, 4e5, scale), method.name))
                 yield self.cli(given, ours, "small.h5")
-        yield self.api(self.drawn((5, 5), 4e5, 4), "reslf")
+        yield self.api(self.drawn((5, 5), 3e5, 4), "reslf")
 
     def lytro(self) -> Iterator[Row]:
         given = Input(*LYTRO, self.seed)
         yield (ours := self.api(given))
         yield self.analysis(given, ours)
         yield self.cli(given, ours, "lytro", target=1 / 1.25)
-        yield self.cli(given, ours, "lytro.h5", "--memory", "2G", target=1 / 1.3)
         if find_spec("bm3d"):
             seconds = peers.colour_bm3d(given.field.pixels, SIGMA)
             yield Row(ours.work, ours.input, ours.seconds, None, None, "colour BM3D", seconds / ours.seconds, 50)
-        for method in "apa-syn", "average", "gaussian":
+        for method in "average", "gaussian":
             yield self.api(given, method)
-        given = Input(*LYTRO, self.seed, 2)
-        yield self.api(given, "bicubic")
-        yield self.api(given)
+        yield self.api(Input(*LYTRO, self.seed, 2), "bicubic")
+        yield self.api(Input(LYTRO[0], (109, 157), self.seed, 4))  # Its result has the Lytro's size.
 
     def papers(self) -> Iterator[Row]:
-        """resLF and APA on a quarter of a Lytro shot."""
+        """resLF and APA on a tenth of a Lytro shot."""
         for method, scale in ("reslf", 2), ("apa", 1):
-            yield self.api(self.drawn((9, 9), 5.5e6, scale), method)
+            yield self.api(self.drawn((9, 9), 2.2e6, scale), method)
+
+    def slow(self) -> Iterator[Row]:
+        """The rest of what can be done to a whole Lytro shot."""
+        given = Input(*LYTRO, self.seed)
+        yield self.cli(given, self.api(given), "lytro.h5", "--memory", "2G", target=1 / 1.3)
+        for method, scale in ("planes", 2), ("reslf", 2), ("apa", 1), ("apa-syn", 1):
+            yield self.api(Input(*LYTRO, self.seed, scale), method)
 
     def training(self) -> Iterator[Row]:
         """On rendered scenes. The work of a step is three times that of running the network on its patches."""
@@ -164,22 +169,21 @@ class Benchmark:
             def mark(status: Status, marks: list = marks) -> None:
                 marks.append((time.perf_counter(), status.views))
 
-            train([], self.folder / "w.safetensors", method=method, steps=20, force=True, progress=mark, **goal)
-            seconds, views = np.subtract(marks[19], marks[4])
-            row = Row(f"{method} {f'x{scale}' if scale > 1 else 'denoise'}, training step", "", seconds / 15)
+            train([], self.folder / "w.safetensors", method=method, steps=12, force=True, progress=mark, **goal)
+            seconds, views = np.subtract(marks[11], marks[3])
+            row = Row(f"{method} {f'x{scale}' if scale > 1 else 'denoise'}, training step", "", seconds / 8)
             if side:
                 work = 3 * OPERATIONS[method, scale] * views * side**2
                 row.against, row.ratio = "convolution limit", work / seconds / ((before + self.limit()) / 2)
             yield row
 
     def napari(self) -> Iterator[Row]:
-        """Besides exploring, it repeats what earlier parts timed: each method once, and planes on the Lytro shot."""
+        """Besides exploring, it repeats what earlier parts timed: each method once."""
         import window
 
         yield from window.looking(Input(*LYTRO, self.seed))
         firsts = {(method, given.scale > 1): (given, method, row) for given, method, row in reversed(self.timed)}
-        lytro = [each for each in self.timed if each[:2] == (Input(*LYTRO, self.seed), "planes")]
-        for each in [*firsts.values(), *lytro]:
+        for each in firsts.values():
             yield window.running(*each)
 
     def large(self) -> Iterator[Row]:
@@ -228,6 +232,6 @@ class Benchmark:
 
     def start(self) -> Iterator[Row]:
         for words in ["--help"], ["methods"], ["demo", "--force", "-o", self.folder / "demo"]:
-            seconds, megabytes = min(command(*words) for _ in range(3))
-            allowed = 30 if words[0] == "demo" else 0.5
+            allowed, tries = (30, 1) if words[0] == "demo" else (0.5, 3)
+            seconds, megabytes = min(command(*words) for _ in range(tries))
             yield Row(f"{words[0]}, CLI", "", seconds, megabytes, None, f"{allowed} s", allowed / seconds, 1)

@@ -28,12 +28,15 @@ def convolution_limit(device: torch.device, dtype: torch.dtype) -> float:
         F.conv2d(x, weight, padding=1)[0, 0, 0, 0].item()
 
     count = 1 if device.type == "cpu" else 100
-    return count * 2 * 9 * 64 * x.numel() / min(repeat(work, number=1, repeat=40))
+    return count * 2 * 9 * 64 * x.numel() / min(repeat(work, number=1, repeat=15))
 
 
 @torch.inference_mode()
 def basiclfsr(checkout: Path, name: str, side: int, device: torch.device, dtype: torch.dtype) -> tuple[float, float]:
-    """x4 of 5x5 square views of luma, with random weights: as BasicLFSR runs it, and the faster of other ways."""
+    """x4 of 5x5 square views of luma, with random weights: as BasicLFSR runs it, and the faster of other ways.
+
+    A whole field is timed on a quarter of it, which is nearer to fitting the cache.
+    """
     model = runpy.run_path(str(checkout / "model/SR" / f"{name}.py"))["get_model"]
     network = model(SimpleNamespace(angRes_in=5, scale_factor=4)).to(device).eval()
 
@@ -47,9 +50,9 @@ def basiclfsr(checkout: Path, name: str, side: int, device: torch.device, dtype:
     own = patches * seconds(1, PATCH, False)
     ways = [patches * seconds(1, PATCH, True), patches / 4 * seconds(4, PATCH, True)]
     if name == "DistgSSR":  # EPIT's attention grows with the square of the side.
-        ways.append(seconds(1, side, True))
+        ways.append(4 * seconds(1, side // 2, True))
         network.to(memory_format=torch.channels_last)
-        ways.append(seconds(1, side, True))
+        ways.append(4 * seconds(1, side // 2, True))
     return own, min(ways)
 
 
