@@ -114,6 +114,14 @@ def test_the_same_pictures_score_alike_however_they_are_stored(stored):
         assert (scores.psnr, scores.ssim) == pytest.approx((expected.psnr, expected.ssim), abs=1e-4)
 
 
+def test_floats_far_above_their_white_are_pointed_out(caplog):
+    result, clean = noisy_pair()
+    evaluate(result, clean)
+    assert not caplog.text
+    evaluate(255 * result, 255 * clean)
+    assert "--white" in caplog.text
+
+
 def test_border_and_the_cut_of_a_reduction():
     result, clean = noisy_pair(size=(27, 30))
     expected = evaluate(result[:, :, 2:22, 2:26], clean[:, :, 2:22, 2:26])
