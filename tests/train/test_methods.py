@@ -84,7 +84,7 @@ def test_a_reslf_ablation_sees_only_its_direction_when_loaded(scene, tmp_path):
     assert not torch.equal(centre((0, 1)), centre((1, 0)))
 
 
-def test_apa_learns_any_grid_and_level_in_two_stages(scene, tmp_path):
+def test_both_of_apa_s_networks_learn_any_grid_and_level(scene, tmp_path):
     out, small = tmp_path / "w.safetensors", scene[:3, :4]
     status = train(small, out, method="apa", sigma=35, **QUICK | {"steps": 6})
     assert status.best_step == 6

@@ -12,7 +12,10 @@ USUAL_SIGMA = 20 / 255
 
 
 def learner(lesson: Lesson) -> Learner:
-    """One pair of networks for the scenes' grid: first the synthesis, then the view network on its fixed output."""
+    """One pair of networks for the scenes' grid.
+
+    The paper trains the synthesis, and then the view network on its fixed output. Both at once learn faster.
+    """
     sigma = lesson.sigma or USUAL_SIGMA
     net = APA(lesson.grid, int(np.clip(round(255 * sigma), 1, 100)))
     for name, parameter in net.named_parameters():
@@ -27,6 +30,15 @@ def learner(lesson: Lesson) -> Learner:
         )
         return batch.pixels[..., 0] * gain, batch.target[..., 0] * gain
 
+    def view_error(
+        mean: Tensor, parallax: Tensor, noisy: Tensor, clean: Tensor, count: int, random: np.random.Generator
+    ) -> Tensor:
+        """Of `count` views from each patch."""
+        patches = np.arange(len(noisy)).repeat(count).tolist()
+        views = [(patch, *random.integers(net.grid).tolist()) for patch in patches]
+        parallax, noisy, clean = (torch.stack([x[view] for view in views]) for x in (parallax, noisy, clean))
+        return measure(net.compensate(mean[patches], parallax, noisy) - clean)
+
     def synthesis_loss(batch: Batch, random: np.random.Generator) -> Tensor:
         noisy, clean = at_level(batch)
         mean, parallax = net.synthesise(noisy)
@@ -36,9 +48,14 @@ def learner(lesson: Lesson) -> Learner:
         noisy, clean = at_level(batch)
         with torch.no_grad():
             mean, parallax = net.synthesise(noisy)
-        views = [(patch, *random.integers(net.grid).tolist()) for patch in range(len(noisy))]
-        parallax, noisy, clean = (torch.stack([x[view] for view in views]) for x in (parallax, noisy, clean))
-        return measure(net.compensate(mean, parallax, noisy) - clean)
+        return view_error(mean, parallax, noisy, clean, 1, random)
+
+    def joint_loss(batch: Batch, random: np.random.Generator) -> Tensor:
+        """The synthesis keeps an error of its own, since `apa-syn` uses it alone."""
+        noisy, clean = at_level(batch)
+        mean, parallax = net.synthesise(noisy)
+        synthesis = measure(mean[:, None, None] + parallax - clean)
+        return view_error(mean, parallax, noisy, clean, 2, random) + 0.5 * synthesis
 
     def inherit(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
         """The nearest pair's. The view network suits any grid, as do the inner layers of the synthesis."""
@@ -49,10 +66,11 @@ def learner(lesson: Lesson) -> Learner:
 
     if lesson.paper:
         recipe = Recipe(32, 50, {net.grid: 1}, 1e-4, None, schedule=lambda share: 1, shear=0, rendered=0)
+        phases = [(synthesis_loss, 0.65), (view_loss, 0.35)]
     else:
-        recipe = Recipe(patch=48, batch=4, grids={net.grid: 1}, muon_rate=4e-3, gpu_batch=28, shear=0)
+        recipe = Recipe(patch=32, batch=4, grids={net.grid: 1}, muon_rate=4e-3, gpu_batch=28, shear=0)
+        phases = [(joint_loss, 1)]
     nets = nn.ModuleDict({net.name: net})
     nets.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     hidden = [f"{net.name}.{stage}.{layer}.weight" for stage in ("syn", "view") for layer in "024"]
-    phases = [(synthesis_loss, 0.65), (view_loss, 0.35)]
     return Learner(nets, phases, recipe, hidden, inherit=inherit, min_grid=net.grid)
