@@ -29,22 +29,21 @@ BLOCKS = {
     for number, block in enumerate(re.findall(r"^```(\w*)\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
 }
 FIELDS = "scene.h5 shot.h5 a.h5 b.h5 scenes/a.h5 scenes/b.h5 sharp/a.h5 scene views gantry buddha monasRoom"
-STAND_INS = {"SCENES": "scenes/a.h5", "DATA": "a.h5"}
+STAND_INS = {"SCENES": "scenes/a.h5", "DATA": "data.h5"}
 EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]
 
 
-def field(grid=(5, 5), sigma=3):
-    return to_dtype(255 * degrade(scene(grid, (24, 24)), sigma=sigma), np.dtype(np.uint8))
+def field(grid=(5, 5), sigma=3, side=24):
+    return to_dtype(255 * degrade(scene(grid, (side, side)), sigma=sigma), np.dtype(np.uint8))
 
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("examples")
-    for (
-        name
-    ) in "scene.h5 shot.h5 a.h5 b.h5 scenes/a.h5 scenes/b.h5 sharp/a.h5 scene views gantry buddha monasRoom".split():  # noqa: SIM905
+    for name in FIELDS.split():
         lftool.write(field(), folder / name)
     lftool.write(field((9, 9)), folder / "scene.mat")
+    lftool.write(field((8, 8), side=32), folder / "data.h5")
     lftool.write(field((14, 14))[:, :, :12, :12], folder / "shot_eslf.png", out_layout="lenslet")
     lftool.write(field(), folder / "day1/a/cell.tif", out_layout="lenslet")
     lftool.write([lftool.LightField.of(field())] * 2, folder / "film.zarr")

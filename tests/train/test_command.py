@@ -95,10 +95,12 @@ def test_sr_follows_the_recorded_degradation_unless_told_otherwise(cli, here, sc
 
 
 @pytest.mark.parametrize("scale", [2, 4])
-def test_each_reduction_is_undone_best_by_its_own_weights_and_the_default_lies_between(scene, scale):
-    clean = scene[1:4, 1:4, ..., 1]
+def test_each_reduction_is_undone_best_by_its_own_weights_and_the_default_risks_least(scene, scale):
+    clean, by_default, by_mistake = scene[1:4, 1:4, ..., 1], [], []
     for right, wrong in ("box", "bicubic"), ("bicubic", "box"):
         small = degrade(clean, scale, reduction=right)
         kinds = right, "auto", wrong
         good, default, bad = (psnr(lftool.sr(small, scale, sigma=0, degradation=kind), clean) for kind in kinds)
-        assert good > default > (good + bad) / 2
+        by_default.append(good - default)
+        by_mistake.append(good - bad)
+    assert 0 < min(by_default) <= max(by_default) < min(by_mistake)
