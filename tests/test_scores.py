@@ -39,7 +39,7 @@ def test_super_resolution(data, name, method, scale, expected):
     assert (ours.view_psnr > bicubic.view_psnr).all()
 
 
-@pytest.mark.parametrize(("name", "sigma", "expected"), [("bedroom", 10, 40.83), ("eslf", 50, 34.09)])
+@pytest.mark.parametrize(("name", "sigma", "expected"), [("bedroom", 10, 41.06), ("eslf", 50, 34.35)])
 def test_denoising(data, name, sigma, expected):
     clean = central(data, name)
     assert psnr(lftool.denoise(degrade(clean, sigma=sigma), sigma), clean) > expected - TOLERANCE
@@ -49,7 +49,7 @@ def test_apa_beats_its_stages_and_keeps_parallax_better(data):
     clean = as_grey(central(data, "bedroom", 8))
     noisy = degrade(clean, sigma=20)
     apa, syn, mean = (evaluate(lftool.denoise(noisy, 20, method=m), clean) for m in ("apa", "apa-syn", "average"))
-    assert apa.psnr > 34.87 - TOLERANCE and syn.psnr > 34.45 - TOLERANCE
+    assert apa.psnr > 35.94 - TOLERANCE and syn.psnr > 35.17 - TOLERANCE
     assert mean.psnr == pytest.approx(29.68, abs=TOLERANCE)
     assert apa.parallax.area > syn.parallax.area > mean.parallax.area
 
