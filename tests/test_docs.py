@@ -6,6 +6,7 @@ import shlex
 import shutil
 import sys
 import tomllib
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -57,10 +58,12 @@ def files(tmp_path_factory):
 @pytest.fixture
 def cluster():
     distributed = pytest.importorskip("distributed")
-    with distributed.LocalCluster(
+    local = distributed.LocalCluster(
         n_workers=1, processes=False, protocol="tcp://", host="127.0.0.1", dashboard_address=None
-    ) as local:
-        yield local
+    )
+    yield local
+    with suppress(TimeoutError):  # On a busy machine its thread can outlast the ten seconds that Dask waits.
+        local.close()
 
 
 @pytest.fixture
@@ -108,7 +111,9 @@ def test_example(name, run, request, monkeypatch):
         if "dask_jobqueue" in text:
             local = request.getfixturevalue("cluster")
             monkeypatch.setattr(local, "scale", lambda jobs: None)
-            monkeypatch.setitem(sys.modules, "dask_jobqueue", SimpleNamespace(SLURMCluster=lambda **_: local))
+            monkeypatch.setitem(
+                sys.modules, "dask_jobqueue", SimpleNamespace(SLURMCluster=lambda **_: nullcontext(local))
+            )
             monkeypatch.setenv("PATH", str(Path(sys.executable).parent), os.pathsep)
         exec(text, {})
     elif language == "toml":
