@@ -6,7 +6,7 @@ import shlex
 import shutil
 import sys
 import tomllib
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -62,8 +62,7 @@ def cluster():
         n_workers=1, processes=False, protocol="tcp://", host="127.0.0.1", dashboard_address=None
     )
     yield local
-    with suppress(TimeoutError):  # On a busy machine its thread can outlast the ten seconds that Dask waits.
-        local.close()
+    local.close()
 
 
 @pytest.fixture
@@ -109,8 +108,8 @@ def test_example(name, run, request, monkeypatch):
             run(line)
     elif language == "python":
         if "dask_jobqueue" in text:
-            local = request.getfixturevalue("cluster")
-            monkeypatch.setattr(local, "scale", lambda jobs: None)
+            address = request.getfixturevalue("cluster").scheduler_address
+            local = SimpleNamespace(scheduler_address=address, scale=lambda jobs: None)
             monkeypatch.setitem(
                 sys.modules, "dask_jobqueue", SimpleNamespace(SLURMCluster=lambda **_: nullcontext(local))
             )
