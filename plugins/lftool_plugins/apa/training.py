@@ -39,10 +39,12 @@ def learner(lesson: Lesson) -> Learner:
         parallax, noisy, clean = (torch.stack([x[view] for view in views]) for x in (parallax, noisy, clean))
         return measure(net.compensate(mean[patches], parallax, noisy) - clean)
 
+    def synthesis_error(mean: Tensor, parallax: Tensor, clean: Tensor) -> Tensor:
+        return measure(mean[:, None, None] + parallax - clean)
+
     def synthesis_loss(batch: Batch, random: np.random.Generator) -> Tensor:
         noisy, clean = at_level(batch)
-        mean, parallax = net.synthesise(noisy)
-        return measure(mean[:, None, None] + parallax - clean)
+        return synthesis_error(*net.synthesise(noisy), clean)
 
     def view_loss(batch: Batch, random: np.random.Generator) -> Tensor:
         noisy, clean = at_level(batch)
@@ -54,8 +56,7 @@ def learner(lesson: Lesson) -> Learner:
         """The synthesis keeps an error of its own, since `apa-syn` uses it alone."""
         noisy, clean = at_level(batch)
         mean, parallax = net.synthesise(noisy)
-        synthesis = measure(mean[:, None, None] + parallax - clean)
-        return view_error(mean, parallax, noisy, clean, 2, random) + 0.5 * synthesis
+        return view_error(mean, parallax, noisy, clean, 2, random) + 0.5 * synthesis_error(mean, parallax, clean)
 
     def inherit(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
         """The nearest pair's. The view network suits any grid, as do the inner layers of the synthesis."""
