@@ -10,6 +10,7 @@ from lftool.analysis.noise import clip_limits, estimate_noise, without_unshared_
 from lftool.analysis.noise_model import NoiseModel
 from lftool.analysis.sampling import central_first
 from lftool.engine.arrange import FEW, REACH, WARY
+from lftool.engine.blas import one_blas_thread
 from lftool.errors import LFToolError, UsageError
 from lftool.io.lazy import BAND_BYTES
 from lftool.lightfield import LightField, default_white, is_wide_integer
@@ -37,6 +38,7 @@ class Survey:
     """Whether the views differ by more than noise and a small disparity explain, where few disparities were found."""
 
 
+@one_blas_thread
 def survey(field: LightField, method: Method, sigma: float | str | NoiseModel) -> Survey:
     low, span = intensity_scale(field)
     given = sigma if isinstance(sigma, NoiseModel) else parse_sigma(sigma, field.white)

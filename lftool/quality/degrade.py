@@ -1,6 +1,5 @@
 """Making a clean field small or noisy in a known way, to test methods on."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any, overload
@@ -10,12 +9,10 @@ import numpy as np
 from lftool.analysis.noise_model import NoiseModel
 from lftool.colour import OPPONENT
 from lftool.errors import LFToolError, UsageError
-from lftool.io.output import FAR_ABOVE_WHITE
 from lftool.lightfield import LightField
 from lftool.quality.options import Degrading
+from lftool.quality.scoring import doubt_white_of_one
 from lftool.sigma import parse_sigma
-
-log = logging.getLogger(__name__)
 
 LENSLET_LEVELS = np.array([2, 1, 1], np.float32) / np.sqrt(np.float32(2))
 """Chroma has half of luma's noise; the root mean square is one."""
@@ -49,8 +46,8 @@ def degrade(  # type: ignore[misc]
     step = {"step": "degrade", "scale": scale, **asdict(how)}
     step["sigma"] = float(f"{level * 255 / field.white:.12g}")
     signal = pixels[..., : field.signal_channels]
-    if level and field.white == 1 and "count" not in str(sigma) and (brightest := signal.max()) > FAR_ABOVE_WHITE:
-        log.warning("values reach %g but white, of which --sigma is 255ths, is 1; give --white if it is not", brightest)
+    if level and field.white == 1 and "count" not in str(sigma):
+        doubt_white_of_one(signal, "of which --sigma is 255ths")
     if level and noise == "white":
         add_white(signal, level, seed)
     elif level and noise == "poisson":

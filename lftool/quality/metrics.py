@@ -1,6 +1,5 @@
 """Scoring a result against its reference: PSNR, SSIM, SSIM of the epipolar-plane images, and parallax."""
 
-import logging
 import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,15 +10,13 @@ from typing import Any
 import numpy as np
 
 from lftool.cores import usable_cores
+from lftool.engine.blas import one_blas_thread
 from lftool.errors import LFToolError
-from lftool.io.output import FAR_ABOVE_WHITE
 from lftool.lightfield import LightField
 from lftool.quality import parallax
 from lftool.quality.options import Scoring
 from lftool.quality.scoring import Pair
 from lftool.quality.ssim import Window, gaussian_window, scratch, ssim_map, uniform_window
-
-log = logging.getLogger(__name__)
 
 MOST_THREADS = 8
 PIECE = 1 << 17
@@ -138,6 +135,7 @@ def as_field(field: LightField | np.ndarray) -> LightField:
     return field if isinstance(field, LightField) else LightField.of(field)
 
 
+@one_blas_thread
 def score(pair: Pair, geometry: bool = True) -> Scores:
     (rows, columns), (height, width) = pair.grid, pair.size
     window, data_range = gaussian_window(min(11, height, width)), 2 if pair.scoring.basiclfsr else 1
@@ -165,8 +163,6 @@ def score(pair: Pair, geometry: bool = True) -> Scores:
     if geometry:
         counts[0, 0] -= centre[0].size  # the central view against itself
     peak, channels = pair.whites[1], 1 if pair.luma else pair.fields[1].signal_channels
-    if peak == 1 and (brightest := pair.read(*pair.centre)[1].max()) > FAR_ABOVE_WHITE:
-        log.warning("the reference reaches %g but white, PSNR's peak, is 1; give --white if it is not", brightest)
     return Scores(
         decibels(squares / (height * width)),
         similarity / (channels * (height - len(window) + 1) * (width - len(window) + 1)),

@@ -9,6 +9,7 @@ import numpy as np
 from lftool.colour import LUMA, STUDIO_BLACK, STUDIO_SPAN
 from lftool.errors import LFToolError
 from lftool.io.lazy import window
+from lftool.io.output import FAR_ABOVE_WHITE
 from lftool.lightfield import LightField, is_wide_integer
 from lftool.quality.options import Scoring
 
@@ -55,6 +56,8 @@ class Pair:
         self.luma = self.rgb and (scoring.channel == "luma" or (scoring.channel == "auto" and scoring.basiclfsr))
         self.reading = Lock()
         self.whites = common_units(self)
+        if self.whites[1] == 1:
+            doubt_white_of_one(self.read(*self.centre)[1], "PSNR's peak")
 
     @property
     def channel(self) -> str:
@@ -101,6 +104,12 @@ def common_units(pair: Pair) -> tuple[float, float]:
     doubted, white = ("result", own[1]) if doubts[0] >= doubts[1] else ("reference", own[0])
     log.info("the %s is in the other field's units, with white at %g", doubted, white)
     return white, white
+
+
+def doubt_white_of_one(pixels: np.ndarray, role: str) -> None:
+    """Floats that state no white level are taken to have it at one, which is wrong for those in 0..255."""
+    if (brightest := pixels.max()) > FAR_ABOVE_WHITE:
+        log.warning("values reach %g but white, %s, is 1; give --white if it is not", brightest, role)
 
 
 def as_grey(field: LightField) -> LightField:
