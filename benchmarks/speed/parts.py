@@ -110,10 +110,9 @@ class Benchmark:
         tile = lftool.Tile(luma.to(self.device), torch.zeros(1, device=self.device))
         with patch.object(layers, "ONEDNN", False), torch.inference_mode():
             yield beside("its network alone, untuned", call(lambda: network(tile).sum().item())[0], 1 / 1.15)
-        for name, targets in (("DistgSSR", (25, 8)), ("EPIT", (None, None))) if self.basiclfsr else ():
-            own, best = peers.basiclfsr(self.basiclfsr, name, 128, self.device, self.dtype)
-            yield beside(f"{name} as BasicLFSR runs it", own, targets[0])
-            yield beside(f"{name} at its best", best, targets[1])
+        for name, targets in (("DistgSSR", {peers.OWN: 25, peers.BEST: 8}), ("EPIT", {})) if self.basiclfsr else ():
+            for way, seconds in peers.basiclfsr(self.basiclfsr, name, 128, self.device, self.dtype).items():
+                yield beside(f"{name} {way}", seconds, targets.get(way))
         yield self.analysis(given, ours)
 
     def analysis(self, given: Input, whole: Row) -> Row:
@@ -154,11 +153,12 @@ class Benchmark:
             yield self.api(self.drawn((9, 9), 2.2e6, scale), method)
 
     def slow(self) -> Iterator[Row]:
-        """The rest of what can be done to a whole Lytro shot."""
+        """The other ways to a result of a whole Lytro shot's size."""
         given = Input(*LYTRO, self.seed)
-        yield self.cli(given, self.api(given), "lytro.h5", "--memory", "2G", target=1 / 1.3)
+        earlier = (row for each, method, row in self.timed if (each, method) == (given, "planes"))
+        yield self.cli(given, next(earlier, None) or self.api(given), "lytro.h5", "--memory", "2G", target=1 / 1.3)
         for method, scale in ("planes", 2), ("reslf", 2), ("apa", 1), ("apa-syn", 1):
-            yield self.api(Input(*LYTRO, self.seed, scale), method)
+            yield self.api(Input(LYTRO[0], (LYTRO[1][0] // scale, LYTRO[1][1] // scale), self.seed, scale), method)
 
     def training(self) -> Iterator[Row]:
         """On rendered scenes. The work of a step is three times that of running the network on its patches."""

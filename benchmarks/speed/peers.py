@@ -15,6 +15,7 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 PATCH, STRIDE = 32, 16
 """BasicLFSR runs its networks on patches of this size and spacing, one at a time, in float32."""
+OWN, BEST = "as BasicLFSR runs it", "at its best"
 
 
 @torch.inference_mode()
@@ -32,11 +33,8 @@ def convolution_limit(device: torch.device, dtype: torch.dtype) -> float:
 
 
 @torch.inference_mode()
-def basiclfsr(checkout: Path, name: str, side: int, device: torch.device, dtype: torch.dtype) -> tuple[float, float]:
-    """x4 of 5x5 square views of luma, with random weights: as BasicLFSR runs it, and the faster of other ways.
-
-    A whole field is timed on a quarter of it, which is nearer to fitting the cache.
-    """
+def basiclfsr(checkout: Path, name: str, side: int, device: torch.device, dtype: torch.dtype) -> dict[str, float]:
+    """x4 of 5x5 square views of luma, with random weights, in each way of running it."""
     model = runpy.run_path(str(checkout / "model/SR" / f"{name}.py"))["get_model"]
     network = model(SimpleNamespace(angRes_in=5, scale_factor=4)).to(device).eval()
 
@@ -48,12 +46,15 @@ def basiclfsr(checkout: Path, name: str, side: int, device: torch.device, dtype:
     patches = ceil(side / STRIDE) ** 2
     seconds(1, PATCH, False)
     own = patches * seconds(1, PATCH, False)
-    ways = [patches * seconds(1, PATCH, True), patches / 4 * seconds(4, PATCH, True)]
-    if name == "DistgSSR":  # EPIT's attention grows with the square of the side.
-        ways.append(4 * seconds(1, side // 2, True))
-        network.to(memory_format=torch.channels_last)
-        ways.append(4 * seconds(1, side // 2, True))
-    return own, min(ways)
+    batched = min(patches * seconds(1, PATCH, True), patches / 4 * seconds(4, PATCH, True))
+    if name != "DistgSSR":  # EPIT's attention grows with the square of the side.
+        return {OWN: own, BEST: batched}
+    quarters = {}
+    for layout in torch.contiguous_format, torch.channels_last:
+        network.to(memory_format=layout)
+        quarters[layout] = 4 * seconds(1, side // 2, True)
+    network.to(memory_format=min(quarters, key=quarters.get))
+    return {OWN: own, BEST: min(batched, seconds(1, side, True)), "in quarters, with seams": min(quarters.values())}
 
 
 def colour_bm3d(noisy: np.ndarray, sigma: float) -> float:
