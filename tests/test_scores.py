@@ -24,8 +24,8 @@ def central(data, name, views=5):
         ("knights", "planes", 2, 37.88),
         ("eslf", "planes", 4, 33.39),
         ("bedroom", "planes", 2, 39.64),
-        ("bedroom", "reslf", 4, 33.63),
-        ("eslf", "reslf", 2, 40.65),
+        ("bedroom", "reslf", 4, 34.15),
+        ("eslf", "reslf", 2, 40.95),
     ],
 )
 def test_super_resolution(data, name, method, scale, expected):
@@ -39,7 +39,7 @@ def test_super_resolution(data, name, method, scale, expected):
     assert (ours.view_psnr > bicubic.view_psnr).all()
 
 
-@pytest.mark.parametrize(("name", "sigma", "expected"), [("bedroom", 10, 41.06), ("eslf", 50, 34.35)])
+@pytest.mark.parametrize(("name", "sigma", "expected"), [("bedroom", 10, 41.18), ("eslf", 50, 34.45)])
 def test_denoising(data, name, sigma, expected):
     clean = central(data, name)
     assert psnr(lftool.denoise(degrade(clean, sigma=sigma), sigma), clean) > expected - TOLERANCE

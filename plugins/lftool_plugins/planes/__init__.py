@@ -38,7 +38,7 @@ def register_methods(register: Callable[[Method], None]) -> None:
             "lftool_plugins.planes.network:load",
             colour="opponent",
             noise="map",
-            reach=16,
+            reach=10,
             block=2,
             bytes_per_pixel=190,
             bfloat16=True,
