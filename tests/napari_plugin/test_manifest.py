@@ -47,7 +47,7 @@ def test_view_opens_its_files_with_the_tools(user, cli, folder, monkeypatch):
     monkeypatch.setattr("napari.run", lambda: user.widget("All tools"))
     assert cli("view", folder, folder, "--views", "3x3").exit_code == 0
     assert [layer.data.shape for layer in user.viewer.layers] == [(3, 3, 40, 48, 3)] * 2
-    assert user.widgets[0].explore.isVisible()
+    user.wait(user.widgets[0].explore.isVisible, seconds=10)  # The tab turns on a queued signal, after the work.
 
 
 def test_view_names_a_missing_file(cli, tmp_path):
