@@ -15,7 +15,7 @@ from lftool.errors import LFToolError
 from lftool.lightfield import LightField
 from lftool.quality import parallax
 from lftool.quality.options import Scoring
-from lftool.quality.scoring import Pair
+from lftool.quality.scoring import Pair, doubt_white_of_one
 from lftool.quality.ssim import Window, gaussian_window, scratch, ssim_map, uniform_window
 
 MOST_THREADS = 8
@@ -163,6 +163,8 @@ def score(pair: Pair, geometry: bool = True) -> Scores:
     if geometry:
         counts[0, 0] -= centre[0].size  # the central view against itself
     peak, channels = pair.whites[1], 1 if pair.luma else pair.fields[1].signal_channels
+    if peak == 1:
+        doubt_white_of_one(pair.read(*pair.centre)[1], "PSNR's peak")
     return Scores(
         decibels(squares / (height * width)),
         similarity / (channels * (height - len(window) + 1) * (width - len(window) + 1)),

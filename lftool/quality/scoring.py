@@ -56,8 +56,6 @@ class Pair:
         self.luma = self.rgb and (scoring.channel == "luma" or (scoring.channel == "auto" and scoring.basiclfsr))
         self.reading = Lock()
         self.whites = common_units(self)
-        if self.whites[1] == 1:
-            doubt_white_of_one(self.read(*self.centre)[1], "PSNR's peak")
 
     @property
     def channel(self) -> str:

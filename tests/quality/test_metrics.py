@@ -9,6 +9,7 @@ from skimage.color import rgb2ycbcr
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from lftool import LFToolError, LightField
+from lftool.quality.difference import difference
 from lftool.quality.metrics import evaluate, psnr
 from lftool.render import render_scene
 
@@ -112,6 +113,11 @@ def test_the_same_pictures_score_alike_however_they_are_stored(stored):
     expected = evaluate(result, clean)
     for scores in (evaluate(stored(result), clean), evaluate(result, stored(clean))):
         assert (scores.psnr, scores.ssim) == pytest.approx((expected.psnr, expected.ssim), abs=1e-4)
+
+
+def test_a_difference_does_not_speak_of_psnrs_peak(caplog):
+    difference(*(LightField.of(255 * each) for each in noisy_pair()))
+    assert not caplog.text
 
 
 def test_floats_far_above_their_white_are_pointed_out(caplog):
