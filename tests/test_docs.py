@@ -58,11 +58,10 @@ def files(tmp_path_factory):
 @pytest.fixture
 def cluster():
     distributed = pytest.importorskip("distributed")
-    local = distributed.LocalCluster(
+    with distributed.LocalCluster(
         n_workers=1, processes=False, protocol="tcp://", host="127.0.0.1", dashboard_address=None
-    )
-    yield local
-    local.close()
+    ) as local:
+        yield local
 
 
 @pytest.fixture
