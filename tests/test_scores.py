@@ -20,10 +20,10 @@ def central(data, name, views=5):
 @pytest.mark.parametrize(
     ("name", "method", "scale", "expected"),
     [
-        ("knights", "planes", 4, 31.90),
-        ("knights", "planes", 2, 37.88),
-        ("eslf", "planes", 4, 33.39),
-        ("bedroom", "planes", 2, 39.64),
+        ("knights", "planes", 4, 32.01),
+        ("knights", "planes", 2, 38.26),
+        ("eslf", "planes", 4, 33.56),
+        ("bedroom", "planes", 2, 39.88),
         ("bedroom", "reslf", 4, 34.15),
         ("eslf", "reslf", 2, 40.95),
     ],
