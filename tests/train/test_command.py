@@ -104,4 +104,4 @@ def test_each_reduction_is_undone_best_by_its_own_weights_and_the_default_risks_
         by_default.append(good - default)
         by_mistake.append(good - bad)
     assert min(by_default) > -0.05  # On one small scene, the default may tie with the right weights.
-    assert 0 < sum(by_default) and max(by_default) < min(by_mistake)
+    assert sum(by_default) > 0 and max(by_default) < min(by_mistake)
