@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import typer
+from lftool_plugins import planes, reslf
 from PIL import Image
 from support import ROOT, degrade, save_as_authors, scene
 
@@ -30,7 +31,13 @@ BLOCKS = {
     for number, block in enumerate(re.findall(r"^```(\w*)\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
 }
 FIELDS = "scene.h5 shot.h5 a.h5 b.h5 scenes/a.h5 scenes/b.h5 sharp/a.h5 scene views gantry buddha monasRoom"
-STAND_INS = {"SCENES": "scenes/a.h5", "DATA": "data.h5"}
+STAND_INS = {
+    "SCENES": "scenes/a.h5",
+    "DATA": "data.h5",
+    "DENOISER": str(planes.WEIGHTS / "denoise.safetensors"),
+    "ENLARGER": str(planes.WEIGHTS / "x4_box.safetensors"),
+    "RESLF": str(reslf.WEIGHTS / "x2.safetensors"),
+}
 EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]
 
 

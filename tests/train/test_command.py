@@ -5,6 +5,7 @@ from scipy.ndimage import gaussian_filter
 import lftool
 from lftool.quality.degrade import degrade
 from lftool.quality.metrics import psnr
+from lftool.render import render_scene
 
 TINY = "--method", "tiny", "--from", "scratch", "--steps", "5"
 
@@ -95,13 +96,13 @@ def test_sr_follows_the_recorded_degradation_unless_told_otherwise(cli, here, sc
 
 
 @pytest.mark.parametrize("scale", [2, 4])
-def test_each_reduction_is_undone_best_by_its_own_weights_and_the_default_risks_least(scene, scale):
-    clean, by_default, by_mistake = scene[1:4, 1:4, ..., 1], [], []
+def test_each_reduction_is_undone_best_by_its_own_weights_and_the_default_risks_least(scale):
+    size = 32 * scale, 32 * scale  # On much fewer pixels, chance outweighs the lead of the right weights.
+    clean, by_default, by_mistake = np.asarray(render_scene((3, 3), size, seed=3))[..., 1], [], []
     for right, wrong in ("box", "bicubic"), ("bicubic", "box"):
         small = degrade(clean, scale, reduction=right)
         kinds = right, "auto", wrong
         good, default, bad = (psnr(lftool.sr(small, scale, sigma=0, degradation=kind), clean) for kind in kinds)
         by_default.append(good - default)
         by_mistake.append(good - bad)
-    assert min(by_default) > -0.05  # On one small scene, the default may tie with the right weights.
-    assert sum(by_default) > 0 and max(by_default) < min(by_mistake)
+    assert 0 < min(by_default) <= max(by_default) < min(by_mistake)
