@@ -24,8 +24,8 @@ def central(data, name, views=5):
         ("knights", "planes", 2, 38.26),
         ("eslf", "planes", 4, 33.56),
         ("bedroom", "planes", 2, 39.88),
-        ("bedroom", "reslf", 4, 34.15),
-        ("eslf", "reslf", 2, 40.95),
+        ("bedroom", "reslf", 4, 34.32),
+        ("eslf", "reslf", 2, 41.22),
     ],
 )
 def test_super_resolution(data, name, method, scale, expected):
